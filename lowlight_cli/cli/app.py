@@ -1,0 +1,27 @@
+"""The `lowlight` command. Commands import what is heavy when they run, so --help is quick."""
+
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        raise typer.Exit
+
+
+@app.callback()
+def _lowlight(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Brighten dark photos and remove their noise."""
+
+
+def main() -> None:
+    # On Windows, expanding arguments would read the brackets in a file name as a pattern.
+    app(prog_name="lowlight", windows_expand_args=False)

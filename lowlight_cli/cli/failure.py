@@ -1,0 +1,33 @@
+"""How every command ends badly: one line on stderr and an exit status."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from lowlight_cli.batch.outcome import cause_of
+from lowlight_cli.cli.console import say
+from lowlight_cli.errors import UsageError
+
+EXIT_FAILED = 1
+EXIT_USAGE = 2
+EXIT_INTERRUPTED = 130
+
+
+@contextmanager
+def reported_errors(debug: bool) -> Iterator[None]:
+    """Wrap a command's body, so that it shows a traceback only when asked to."""
+    try:
+        yield
+    except (typer.Exit, typer.Abort, typer.BadParameter, BrokenPipeError):
+        raise  # Typer ends these properly itself
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        raise typer.Exit(EXIT_INTERRUPTED) from None
+    except Exception as error:
+        if debug:
+            traceback.print_exception(error)
+        path = error.filename if isinstance(error, OSError) else None
+        say(f"error: {path}: {cause_of(error)}" if path else f"error: {cause_of(error)}")
+        raise typer.Exit(EXIT_USAGE if isinstance(error, UsageError) else EXIT_FAILED) from None
