@@ -9,6 +9,8 @@ from lowlight_cli.batch.aliases import is_within, real_path
 from lowlight_cli.imaging.formats import is_image_name
 
 _DIGITS = re.compile(r"([0-9]+)")
+# Hidden by their systems without a leading dot: bins, indexes and a NAS's thumbnails.
+_SYSTEM_FOLDERS = {"$recycle.bin", "system volume information", "lost+found", "@eadir", "#recycle"}
 
 
 def find_images(
@@ -34,7 +36,7 @@ def find_images(
         subfolders = []
         for name in names:
             path = current / name
-            if name.startswith("."):
+            if name.startswith(".") or name.lower() in _SYSTEM_FOLDERS:
                 on_passed_over(path)
             elif is_image_name(path) and _is_file_or_broken_link(path):
                 yield path

@@ -21,8 +21,16 @@ Band = NDArray[np.float64]
 
 def psnr(a: Pixels, b: Pixels, white: float) -> float:
     """Peak signal-to-noise ratio in dB, capped at MAX_PSNR."""
-    squared_error = sum(float(np.square(x - y).sum()) for x, y in _bands(a, b, white, overlap=0))
-    return -10 * math.log10(max(squared_error / a.size, 10 ** (-MAX_PSNR / 10)))
+    return psnr_of_error(mean_squared_error(a, b, white))
+
+
+def mean_squared_error(a: Pixels, b: Pixels, white: float) -> float:
+    """With white as 1."""
+    return sum(float(np.square(x - y).sum()) for x, y in _bands(a, b, white, overlap=0)) / a.size
+
+
+def psnr_of_error(mean_squared_error: float) -> float:
+    return -10 * math.log10(max(mean_squared_error, 10 ** (-MAX_PSNR / 10)))
 
 
 def ssim(a: Pixels, b: Pixels, white: float) -> float:
