@@ -4,11 +4,21 @@ from typing import Annotated
 
 import typer
 
+from lowlight_cli.cli.console import show
+from lowlight_cli.cli.info import info, installed_version
+from lowlight_cli.cli.restore import denoise, enhance
+from lowlight_cli.cli.score import score
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app.command()(enhance)
+app.command()(denoise)
+app.command()(score)
+app.command()(info)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
+        show(f"lowlight {installed_version()}")
         raise typer.Exit
 
 

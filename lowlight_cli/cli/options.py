@@ -13,3 +13,7 @@ Precision = Annotated[
 ]
 Debug = Annotated[bool, typer.Option("--debug", help="Show a traceback with each error.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one line of JSON a file on stdout.")]
+WhiteLevel = Annotated[
+    float | None,
+    typer.Option(metavar="VALUE", help="The pixel value that is white. Default: the depth's."),
+]

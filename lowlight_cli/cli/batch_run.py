@@ -1,0 +1,76 @@
+"""Run a batch from the command line: its report, Ctrl-C and the exit status."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from lowlight_cli.batch.plan import Plan
+from lowlight_cli.batch.restorer import Restorer, Steadier
+from lowlight_cli.batch.run import Batch
+from lowlight_cli.batch.shard import Shard
+from lowlight_cli.batch.task import Settings, Task
+from lowlight_cli.cli.batch_options import BatchOptions
+from lowlight_cli.cli.console import counted, say
+from lowlight_cli.cli.failure import EXIT_FAILED, EXIT_INTERRUPTED
+from lowlight_cli.cli.report import Report
+from lowlight_cli.errors import UsageError
+
+
+def plan_batch(options: BatchOptions, default_destination: str) -> Plan:
+    # An unset shell variable must not come to mean the current folder.
+    if "" in (options.source, options.destination):
+        raise UsageError("SRC and DST cannot be empty")
+    source = Path(options.source) if options.source else None
+    return Plan(source, options.destination or default_destination, options.format)
+
+
+def run_batch(
+    plan: Plan, restorer: Restorer, options: BatchOptions, steadier: Steadier | None = None
+) -> None:
+    shard = Shard.from_environment()
+    settings = Settings(
+        quality=options.quality,
+        strip_metadata=options.strip_metadata,
+        layers=options.layers,
+        compare=options.compare,
+        overwrite=options.overwrite,
+        max_pixels=options.max_pixels,
+    )
+    photos = counted(len(shard.share(plan.sources)), "photo")
+    rank = f" (rank {shard.rank} of {shard.world_size})" if shard.world_size > 1 else ""
+    say(f"{restorer.description}{rank}: {photos} -> {plan.destination}")
+    report = Report(shard, as_json=options.as_json, dry_run=options.dry_run, debug=options.debug)
+    with _stop_on_interrupt() as stop:
+        try:
+            batch = Batch(Task(plan, restorer, settings), report, shard, stop)
+            batch.run(steadier=steadier, dry_run=options.dry_run)
+        finally:
+            report.close_bar()
+        report.summarise(plan.passed_over)
+        shard.wait_for_others(stop)
+    if stop.is_set():
+        say("Interrupted. The same command finishes the rest.")
+        raise typer.Exit(EXIT_INTERRUPTED)
+    if report.failures:
+        raise typer.Exit(EXIT_FAILED)
+
+
+@contextmanager
+def _stop_on_interrupt() -> Iterator[threading.Event]:
+    """Ctrl-C lets the files being written finish. A second quits at once, which is also safe."""
+    stop = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(EXIT_INTERRUPTED))
+        stop.set()
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield stop
+    finally:
+        signal.signal(signal.SIGINT, previous)

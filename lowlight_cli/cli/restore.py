@@ -1,0 +1,78 @@
+"""The `enhance` and `denoise` commands."""
+
+from typing import Annotated
+
+import typer
+
+from lowlight_cli.cli.batch_options import BatchOptions, batch_command
+from lowlight_cli.cli.options import WhiteLevel
+from lowlight_cli.methods import DEFAULT_DENOISER, DENOISERS, ENHANCER
+
+
+@batch_command
+def enhance(
+    options: BatchOptions,
+    strength: Annotated[
+        float, typer.Option(min=0, max=2, help="Brightening. 0 leaves brightness and colour alone.")
+    ] = 1.0,
+    denoise: Annotated[
+        float, typer.Option(min=0, max=1, help="Noise removal. 0 leaves the noise in.")
+    ] = 1.0,
+    white_level: WhiteLevel = None,
+    sequence: Annotated[
+        bool, typer.Option("--sequence", help="Hold exposure steady across each folder's frames.")
+    ] = False,
+) -> None:
+    """Brighten dark photos and remove their noise."""
+    from lowlight_cli.cli.batch_run import plan_batch, run_batch
+
+    plan = plan_batch(options, default_destination="enhanced/")
+    from lowlight_cli.api import Enhancer  # only now: a mistyped path need not wait for torch
+
+    enhancer = Enhancer(
+        options.weights or ENHANCER,
+        strength=strength,
+        denoise=denoise,
+        white_level=white_level,
+        device=options.device,
+        precision=options.precision,
+        tile=options.tile,
+    )
+    run_batch(plan, enhancer, options, steadier=enhancer if sequence else None)
+
+
+def _known_method(name: str) -> str:
+    if name not in DENOISERS:
+        raise typer.BadParameter(f"{name} is not one of {', '.join(DENOISERS)}")
+    return name
+
+
+@batch_command
+def denoise(
+    options: BatchOptions,
+    method: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            callback=_known_method,
+            help=f"{', '.join(DENOISERS)}. --weights takes its place.",
+        ),
+    ] = DEFAULT_DENOISER,
+    strength: Annotated[
+        float, typer.Option(min=0, max=1, help="How much of the noise to remove.")
+    ] = 1.0,
+) -> None:
+    """Remove noise, and leave brightness and colour alone."""
+    from lowlight_cli.cli.batch_run import plan_batch, run_batch
+
+    plan = plan_batch(options, default_destination="denoised/")
+    from lowlight_cli.api import Denoiser
+
+    denoiser = Denoiser(
+        options.weights or method,
+        strength=strength,
+        device=options.device,
+        precision=options.precision,
+        tile=options.tile,
+    )
+    run_batch(plan, denoiser, options)

@@ -1,0 +1,42 @@
+import subprocess
+import sys
+
+import pytest
+from photo_folders import level, photo, statuses
+
+from lowlight_cli.methods import METHODS
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["enhance", "--help"], ["--version"]])
+def test_help_imports_nothing_heavy(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "lowlight_cli", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "numpy", "cv2", "PIL", "huggingface_hub"}
+    assert "lowlight" in result.stdout
+
+
+def test_info_names_devices_extras_and_weights(lowlight):
+    names = {line.split()[0] for line in lowlight("info").stdout.splitlines()}
+    assert names >= {"torch", "cpu", "heic", "raw", *METHODS}
+
+
+def test_enhance_brightens_with_the_bundled_weights(lowlight):
+    photo("in/a.png", 20, size=(64, 48))
+    for status in ("written", "skipped"):
+        result = lowlight("enhance", "in", "out", "--json", "--layers", "--compare", "--sequence")
+        assert statuses(result.stdout) == {"a.png": status}
+    assert level("out/a.png") > 20
+
+
+def test_denoise_leaves_a_flat_photo_alone(lowlight):
+    lowlight("denoise", photo("a.png", 20, size=(64, 48)), "--layers")
+    assert level("denoised/a.png") == pytest.approx(20, abs=1)
+
+
+def test_a_missing_device_is_one_line_unless_debugging(lowlight):
+    arguments = ["enhance", photo("a.png"), "--device", "cuda:99"]
+    (line,) = lowlight(*arguments, status=2).stderr.splitlines()
+    assert "cuda" in line.lower()
+    assert "Traceback" in lowlight(*arguments, "--debug", status=2).stderr
