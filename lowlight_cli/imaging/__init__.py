@@ -1,0 +1,1 @@
+"""Files to arrays plus metadata, and back. Knows nothing of torch."""

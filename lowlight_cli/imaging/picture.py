@@ -10,8 +10,17 @@ import numpy as np
 from PIL import Image
 
 from lowlight_cli.errors import LowlightError
+from lowlight_cli.imaging import exif
+from lowlight_cli.imaging.colour import srgb_profile
 from lowlight_cli.imaging.metadata import Metadata
-from lowlight_cli.imaging.samples import join_alpha, split_alpha, white_of, without_lone_channel
+from lowlight_cli.imaging.pillow_pixels import colour_and_alpha
+from lowlight_cli.imaging.samples import (
+    join_alpha,
+    split_alpha,
+    to_bits,
+    white_of,
+    without_lone_channel,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +35,11 @@ class Picture:
     notes: tuple[str, ...] = ()  # what the source held that cannot be kept
     has_channel_axis: bool = True  # False when made from an H x W array
     pil_info: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def bits(self) -> int:
+        """The declared depth of integer samples."""
+        return int(self.white).bit_length()
 
     def with_planes(self, planes: Sequence[np.ndarray]) -> Picture:
         """The same picture with new pixels of the same shapes and dtypes."""
@@ -60,9 +74,37 @@ class Picture:
 
     @classmethod
     def from_pil(cls, image: Image.Image) -> Picture:
-        return replace(cls.from_array(np.array(image)), pil_info=dict(image.info))
+        """Palettes become grey or RGB, a transparent colour becomes alpha, CMYK becomes sRGB."""
+        if getattr(image, "is_animated", False) and image.format in ("GIF", "PNG", "WEBP", "AVIF"):
+            raise animation_error(image.format)
+        colour, alpha = colour_and_alpha(image)
+        info = dict(image.info)
+        if alpha is not None:
+            info.pop("transparency", None)
+        if image.mode in ("CMYK", "LAB"):
+            info["icc_profile"] = srgb_profile()
+        metadata = Metadata(
+            exif=exif.from_payload(info.get("exif") or b""), icc=info.get("icc_profile") or b""
+        )
+        if metadata.exif:
+            info["exif"] = exif.PREFIX + metadata.exif
+        return replace(
+            cls.from_array(colour),
+            alphas=[alpha],
+            metadata=metadata,
+            has_channel_axis=colour.shape[2] > 1 or alpha is not None,
+            pil_info=info,
+        )
 
     def to_pil(self) -> Image.Image:
-        image = Image.fromarray(without_lone_channel(np.atleast_3d(self.to_array())))
+        """Pillow has deep samples only for plain grey; anything else comes as 8 bits."""
+        pixels = without_lone_channel(np.atleast_3d(self.to_array()))
+        if pixels.ndim == 3 or pixels.dtype not in (np.uint16, np.int32, np.float32):
+            pixels = to_bits(pixels, self.white, 8)
+        image = Image.fromarray(pixels)
         image.info.update(self.pil_info)
         return image
+
+
+def animation_error(format: str) -> LowlightError:
+    return LowlightError(f"animated {format} is not supported; export its frames as still images")

@@ -1,0 +1,1 @@
+"""One module a format. Libraries decode the pixels; these carry the metadata around them."""
