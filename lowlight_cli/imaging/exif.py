@@ -53,9 +53,10 @@ def from_page(reader: IfdReader, page: Directory) -> bytes:
 
 def from_directories(root: Directory, children: dict[int, Directory], order: ByteOrder) -> bytes:
     block = new_block(order)
+    root = {c: entry for c, entry in root.items() if c in _PHOTO_TAGS and c not in SUBDIRECTORIES}
     for code, child in children.items():
-        root = root | {code: Entry.of(Type.LONG, order, append_directory(block, child, order))}
-    return finish_block(block, {c: e for c, e in root.items() if c in _PHOTO_TAGS}, order)
+        root[code] = Entry.of(Type.LONG, order, append_directory(block, child, order))
+    return finish_block(block, root, order)
 
 
 def read_root(block: bytes) -> tuple[IfdReader, Directory]:

@@ -60,12 +60,12 @@ def without_lone_channel(pixels: np.ndarray) -> np.ndarray:
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 
-def grey_if_neutral(colour: np.ndarray) -> np.ndarray:
-    """For formats that can only store grey as three equal channels."""
+def grey_if_neutral(colour: np.ndarray, tolerance: int = 0) -> np.ndarray:
+    """For 8-bit formats that can only store grey as three equal channels."""
     for rows in strips(*colour.shape[:2]):
-        if (colour[rows] != colour[rows, :, :1]).any():
+        if np.abs(colour[rows].astype(np.int16) - colour[rows, :, 1:2]).max() > tolerance:
             return colour
-    return np.ascontiguousarray(colour[..., :1])
+    return np.ascontiguousarray(colour[..., 1:2])
 
 
 def premultiply(colour: np.ndarray, alpha: np.ndarray, white: float, power: int = 1) -> np.ndarray:

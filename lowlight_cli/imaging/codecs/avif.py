@@ -36,7 +36,7 @@ def read_header(file: BinaryIO) -> Header:
 
 def write(picture: Picture, file: BinaryIO, quality: int | None) -> tuple[str, ...]:
     metadata = picture.metadata
-    level = _LOSSLESS if metadata.lossless else 90 if quality is None else quality
+    level = _LOSSLESS if metadata.lossless else 95 if quality is None else quality
     primaries, transfer = cicp_to_declare(metadata)
     is_exact_rgb = level == _LOSSLESS and picture.planes[0].shape[2] == 3
     encoded = imagecodecs.avif_encode(

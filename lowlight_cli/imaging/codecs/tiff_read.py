@@ -173,7 +173,8 @@ def _decode_frame(
     alpha = None
     if extra.size and first_extra in _ALPHA:
         alpha, extra = extra[..., 0].copy(), extra[..., 1:]
-    if alpha is None and photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
+    is_grey = photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+    if is_grey and alpha is None:
         colour = samples
     elif extra.size:
         layout = replace(layout, spare_channels=extra.copy())
@@ -193,7 +194,12 @@ def _decode_frame(
             colour, white = _palette(page.colormap)[colour[..., 0]], 255.0
             colour = colour if icc else grey_if_neutral(colour)
 
-    planes = np.split(colour, colour.shape[2], axis=2) if colour is samples else [colour]
+    changed_shape = not is_grey and colour.shape[2] != colour_samples
+    if changed_shape and page.is_shaped:
+        kept = {code: entry for code, entry in layout.tags.items() if code != Tag.DESCRIPTION}
+        layout = replace(layout, tags=kept)
+
+    planes = np.split(colour, colour.shape[2], axis=2) if is_grey else [colour]
     planes = [np.ascontiguousarray(plane) for plane in planes]
     return _Decoded(planes, alpha, white, replace(layout, plane_count=len(planes)))
 

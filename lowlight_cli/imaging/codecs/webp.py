@@ -34,7 +34,8 @@ def read_header(file: BinaryIO) -> Header:
 
     def decode() -> Planes:
         colour, alpha = split_alpha(imagecodecs.webp_decode(data))
-        return (colour if metadata.icc else grey_if_neutral(colour)), alpha
+        rounding = 0 if metadata.lossless else 1  # on the way back from YUV
+        return (colour if metadata.icc else grey_if_neutral(colour, rounding)), alpha
 
     return Header.of_single_plane("webp", _size(chunks), metadata, decode)
 
