@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from lowlight_cli.batch.find import find_images
-from lowlight_cli.batch.outcome import cause_of
 from lowlight_cli.errors import LowlightError, UsageError
 from lowlight_cli.imaging.metrics import mean_squared_error, psnr_of_error, ssim
+from lowlight_cli.imaging.orientation import upright
 from lowlight_cli.imaging.read import read_picture
 
 
@@ -58,8 +58,8 @@ def score_files(output: Path, reference: Path, white_level: float | None = None)
     """A stack counts as one picture. Depths may differ, and grey may be set against colour."""
     try:
         ours, our_white = _read_planes(output, white_level)
-    except (LowlightError, OSError) as error:
-        raise LowlightError(f"{output}: {cause_of(error)}") from error
+    except LowlightError as error:
+        raise LowlightError(f"{output}: {error}") from error
     theirs, white = _read_planes(reference, white_level)
     if _sizes(ours) != _sizes(theirs):
         raise LowlightError(f"is {_describe(theirs)}, but {output} is {_describe(ours)}")
@@ -84,7 +84,8 @@ def _by_stem(place: Path, other_place: Path) -> defaultdict[Path, list[Path]]:
 
 def _read_planes(path: Path, white_level: float | None) -> tuple[list[np.ndarray], float]:
     picture = read_picture(path)
-    return picture.planes, white_level or picture.white
+    planes = [upright(plane, picture.metadata.orientation) for plane in picture.planes]
+    return planes, white_level or picture.white
 
 
 def _sizes(planes: list[np.ndarray]) -> list[tuple[int, int]]:

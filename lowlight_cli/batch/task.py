@@ -14,6 +14,7 @@ from lowlight_cli.batch.pipeline import Trip
 from lowlight_cli.batch.plan import COMPARISON, COMPARISON_FORMAT, RESULT, Job, Plan
 from lowlight_cli.batch.records import Record, Source
 from lowlight_cli.batch.restorer import Exposure, Restorer
+from lowlight_cli.errors import LowlightError
 from lowlight_cli.imaging.compare import comparison_sheet
 from lowlight_cli.imaging.formats import DEFAULT_MAX_PIXELS
 from lowlight_cli.imaging.picture import Picture
@@ -158,6 +159,19 @@ class Task:
         encoding = [self.plan.format, self.settings.quality, self.settings.strip_metadata]
         recipe = json.dumps([self.restorer.fingerprint, exposure, role, encoding])
         return hashlib.sha256(recipe.encode()).hexdigest()
+
+
+def failures_if_none_is_readable(plan: Plan, max_pixels: int) -> list[Outcome]:
+    """Empty as soon as one header is good. Otherwise there is no need to load a model."""
+    failures = []
+    for job in plan.jobs(side_roles=()):
+        try:
+            check_header(job.source, max_pixels)
+        except LowlightError as error:
+            failures.append(_failure(job, error))
+        else:
+            return []
+    return [*plan.unreadable_folders, *failures]
 
 
 def outcome_of(job: Job, status: Status) -> Outcome:

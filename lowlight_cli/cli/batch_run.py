@@ -3,9 +3,10 @@
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import typer
 
@@ -13,41 +14,38 @@ from lowlight_cli.batch.plan import Plan
 from lowlight_cli.batch.restorer import Restorer, Steadier
 from lowlight_cli.batch.run import Batch
 from lowlight_cli.batch.shard import Shard
-from lowlight_cli.batch.task import Settings, Task
+from lowlight_cli.batch.task import Settings, Task, failures_if_none_is_readable
 from lowlight_cli.cli.batch_options import BatchOptions
-from lowlight_cli.cli.console import counted, say
+from lowlight_cli.cli.console import say
 from lowlight_cli.cli.failure import EXIT_FAILED, EXIT_INTERRUPTED
 from lowlight_cli.cli.report import Report
 from lowlight_cli.errors import UsageError
 
 
-def plan_batch(options: BatchOptions, default_destination: str) -> Plan:
-    # An unset shell variable must not come to mean the current folder.
-    if "" in (options.source, options.destination):
-        raise UsageError("SRC and DST cannot be empty")
-    source = Path(options.source) if options.source else None
-    return Plan(source, options.destination or default_destination, options.format)
+class Model(NamedTuple):
+    restorer: Restorer
+    steadier: Steadier | None = None
 
 
 def run_batch(
-    plan: Plan, restorer: Restorer, options: BatchOptions, steadier: Steadier | None = None
+    options: BatchOptions, default_destination: str, load_model: Callable[[], Model]
 ) -> None:
+    """Loading torch takes seconds, so whatever can be refused without it is refused first."""
     shard = Shard.from_environment()
-    settings = Settings(
-        quality=options.quality,
-        strip_metadata=options.strip_metadata,
-        layers=options.layers,
-        compare=options.compare,
-        overwrite=options.overwrite,
-        max_pixels=options.max_pixels,
-    )
-    photos = counted(len(shard.share(plan.sources)), "photo")
-    rank = f" (rank {shard.rank} of {shard.world_size})" if shard.world_size > 1 else ""
-    say(f"{restorer.description}{rank}: {photos} -> {plan.destination}")
+    plan = _plan(options, default_destination)
     report = Report(shard, as_json=options.as_json, dry_run=options.dry_run, debug=options.debug)
+    if failures := failures_if_none_is_readable(plan, options.max_pixels):
+        for failure in shard.share(failures):
+            report.record(failure)
+        report.summarise(plan.passed_over)
+        shard.wait_for_others(threading.Event())
+        raise typer.Exit(EXIT_FAILED)
+
+    restorer, steadier = load_model()
+    report.announce(restorer.description, len(shard.share(plan.sources)), plan.destination)
     with _stop_on_interrupt() as stop:
         try:
-            batch = Batch(Task(plan, restorer, settings), report, shard, stop)
+            batch = Batch(Task(plan, restorer, _settings(options)), report, shard, stop)
             batch.run(steadier=steadier, dry_run=options.dry_run)
         finally:
             report.close_bar()
@@ -58,6 +56,25 @@ def run_batch(
         raise typer.Exit(EXIT_INTERRUPTED)
     if report.failures:
         raise typer.Exit(EXIT_FAILED)
+
+
+def _plan(options: BatchOptions, default_destination: str) -> Plan:
+    # An unset shell variable must not come to mean the current folder.
+    if "" in (options.source, options.destination):
+        raise UsageError("SRC and DST cannot be empty")
+    source = Path(options.source) if options.source else None
+    return Plan(source, options.destination or default_destination, options.format)
+
+
+def _settings(options: BatchOptions) -> Settings:
+    return Settings(
+        quality=options.quality,
+        strip_metadata=options.strip_metadata,
+        layers=options.layers,
+        compare=options.compare,
+        overwrite=options.overwrite,
+        max_pixels=options.max_pixels,
+    )
 
 
 @contextmanager

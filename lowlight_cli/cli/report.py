@@ -3,13 +3,14 @@
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 from typing import NoReturn
 
 from tqdm import tqdm
 
 from lowlight_cli.batch.outcome import Outcome, Status
 from lowlight_cli.batch.shard import Shard
-from lowlight_cli.cli.console import say, show, show_json
+from lowlight_cli.cli.console import counted, say, show, show_json
 
 _BAR_FORMAT = "{l_bar}{bar}| {n:.1f}/{total} [{elapsed}<{remaining}, {rate_fmt}{postfix}]"
 _BAR_DELAY_SECONDS = 0.3  # a stage that is over at once shows no bar
@@ -28,6 +29,11 @@ class Report:
         self._pixels = 0
         self._started = self._stage_started = time.perf_counter()
         self._bar: tqdm[NoReturn] = tqdm(disable=True)
+
+    def announce(self, model: str, photo_count: int, destination: Path) -> None:
+        shard = self._shard
+        rank = f" (rank {shard.rank} of {shard.world_size})" if shard.world_size > 1 else ""
+        say(f"{model}{rank}: {counted(photo_count, 'photo')} -> {destination}")
 
     def begin(self, stage: str, photo_count: int) -> None:
         self.close_bar()

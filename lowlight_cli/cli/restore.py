@@ -24,21 +24,23 @@ def enhance(
     ] = False,
 ) -> None:
     """Brighten dark photos and remove their noise."""
-    from lowlight_cli.cli.batch_run import plan_batch, run_batch
+    from lowlight_cli.cli.batch_run import Model, run_batch
 
-    plan = plan_batch(options, default_destination="enhanced/")
-    from lowlight_cli.api import Enhancer  # only now: a mistyped path need not wait for torch
+    def load_model() -> Model:
+        from lowlight_cli.api import Enhancer
 
-    enhancer = Enhancer(
-        options.weights or ENHANCER,
-        strength=strength,
-        denoise=denoise,
-        white_level=white_level,
-        device=options.device,
-        precision=options.precision,
-        tile=options.tile,
-    )
-    run_batch(plan, enhancer, options, steadier=enhancer if sequence else None)
+        enhancer = Enhancer(
+            options.weights or ENHANCER,
+            strength=strength,
+            denoise=denoise,
+            white_level=white_level,
+            device=options.device,
+            precision=options.precision,
+            tile=options.tile,
+        )
+        return Model(enhancer, steadier=enhancer if sequence else None)
+
+    run_batch(options, "enhanced/", load_model)
 
 
 def _known_method(name: str) -> str:
@@ -63,16 +65,18 @@ def denoise(
     ] = 1.0,
 ) -> None:
     """Remove noise, and leave brightness and colour alone."""
-    from lowlight_cli.cli.batch_run import plan_batch, run_batch
+    from lowlight_cli.cli.batch_run import Model, run_batch
 
-    plan = plan_batch(options, default_destination="denoised/")
-    from lowlight_cli.api import Denoiser
+    def load_model() -> Model:
+        from lowlight_cli.api import Denoiser
 
-    denoiser = Denoiser(
-        options.weights or method,
-        strength=strength,
-        device=options.device,
-        precision=options.precision,
-        tile=options.tile,
-    )
-    run_batch(plan, denoiser, options)
+        denoiser = Denoiser(
+            options.weights or method,
+            strength=strength,
+            device=options.device,
+            precision=options.precision,
+            tile=options.tile,
+        )
+        return Model(denoiser)
+
+    run_batch(options, "denoised/", load_model)

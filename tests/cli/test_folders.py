@@ -315,3 +315,10 @@ def test_an_output_that_cannot_be_written_is_named(lowlight):
         f"cannot write {Path('out/sub/a.png')}: "
         in lowlight("enhance", "in", "out", status=1).stderr
     )
+
+
+def test_an_oversized_photo_is_refused_before_the_model_loads(lowlight, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lowlight_cli.api", None)
+    result = lowlight("enhance", photo("a.png"), "--max-pixels", 10, "--json", status=1)
+    assert "--max-pixels" in json_lines(result.stdout)[0]["cause"]
+    assert os.listdir() == ["a.png"]
