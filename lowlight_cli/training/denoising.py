@@ -1,0 +1,90 @@
+"""Noise2Noise, Noise2Void and Recorrupted-to-Recorrupted: three ways to pose the same lesson.
+
+Each turns a batch into an input, a noisy target whose noise the input does not reveal, and the
+pixels to judge. None looks at a clean picture.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from numpy.random import Generator
+from torch import Tensor
+
+from lowlight_cli.methods import objective_and_network
+from lowlight_cli.models.denoiser import DenoiserModel
+from lowlight_cli.training.batch import Batch
+
+BRANCH_WEIGHT = 0.1
+RECORRUPTION = 0.5
+HIDDEN_SHARE = 0.14
+# Losses are divided by the noise level plus this, or faint noise would count for nothing.
+LEVEL_FLOOR = 3 / 255
+
+
+class Lesson(NamedTuple):
+    shown: Tensor
+    target: Tensor
+    judged: Tensor | None = None  # weights with a mean of 1; None for all pixels alike
+
+
+def noise2noise(batch: Batch, rng: Generator) -> Lesson:
+    assert batch.second is not None
+    return Lesson(batch.noisy, batch.second)
+
+
+def recorrupted(batch: Batch, rng: Generator) -> Lesson:
+    """y + a z and y - z / a have independent noise when z is drawn like the noise in y."""
+    shown = (batch.noisy + RECORRUPTION * batch.fresh_noise).clamp(0, 1)
+    return Lesson(shown, batch.unbiased - batch.fresh_noise / RECORRUPTION)
+
+
+def _every_other_pixel(images: Tensor) -> Tensor:
+    """The four half-size sub-images side by side, each turned so that none lines up with another."""
+    parts = [images[..., i // 2 :: 2, i % 2 :: 2].rot90(i, (2, 3)) for i in range(4)]
+    return torch.cat([torch.cat(parts[:2], 3), torch.cat(parts[2:], 3)], 2)
+
+
+def noise2void(batch: Batch, rng: Generator) -> Lesson:
+    """Hide pixels behind a random neighbour and predict them.
+
+    Whatever shares the hidden pixel's noise is kept out of sight: adjacent pixels, by taking every
+    other one, and the pixel's other channels, by hiding them too.
+    """
+    noisy, target = (
+        torch.where(batch.correlated, _every_other_pixel(images), images)
+        for images in (batch.noisy, batch.unbiased)
+    )
+    count, _, height, width = noisy.shape
+    dice = torch.from_numpy(rng.random(noisy.shape, "float32")).to(noisy.device)
+    hidden = torch.where(batch.channels_independent, dice, dice[:, :1]) < HIDDEN_SHARE
+    stride = width + 4
+    steps = [y * stride + x for y in range(5) for x in range(5) if 0 < abs(y - 2) + abs(x - 2) < 3]
+    corners = (torch.arange(height)[:, None] * stride + torch.arange(width)).flatten()
+    picks = corners + torch.from_numpy(rng.choice(steps, (count, 1, height * width)))
+    # Mirrored edges would offer a pixel as its own neighbour, so wrap around.
+    padded = F.pad(noisy, (2, 2, 2, 2), "circular").flatten(2)
+    neighbours = padded.gather(2, picks.to(noisy.device).expand(-1, 3, -1)).view_as(noisy)
+    return Lesson(torch.where(hidden, neighbours, noisy), target, hidden / HIDDEN_SHARE)
+
+
+LESSONS: dict[str, Callable[[Batch, Generator], Lesson]] = {
+    "n2n": noise2noise,
+    "n2v": noise2void,
+    "r2r": recorrupted,
+}
+
+
+def denoising_loss(model: DenoiserModel, batch: Batch, rng: Generator) -> Tensor:
+    """AdaReNet's loss: L2 on the output, plus a tenth of it on each branch."""
+    objective, _ = objective_and_network(model.config.method)
+    shown, target, judged = LESSONS[objective](batch, rng)
+    estimate = model.network(shown)
+    weight = (1 if judged is None else judged) / (batch.level + LEVEL_FLOOR)
+    wanted = shown - target
+    output, *branches = (
+        (weight * F.mse_loss(noise, wanted, reduction="none")).mean()
+        for noise in (estimate.noise, *estimate.branch_noise)
+    )
+    return output + BRANCH_WEIGHT * sum(branches)

@@ -1,0 +1,59 @@
+"""Batches of clean photos passed through a mixture of simulated sensors."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from lowlight_cli.training.batch import Batch, per_picture, pictures, random_window
+from lowlight_cli.training.simulator import SENSORS, Sensor, log_uniform, to_grey
+
+# Photos straight from a sensor are softer, pixel for pixel, than the scaled-down training photos.
+ZOOMS = {"raw_camera": 4.0, "processed_camera": 3.0, "poisson": 3.5}
+# Noise2Noise allows any noise in the target; a quieter second exposure learns faster.
+SECOND_EXPOSURE_NOISE = 0.4
+
+
+def random_scene(rng: Generator, photo: np.ndarray, side: int, most_zoom: float) -> np.ndarray:
+    zoom = max(log_uniform(rng, 0.8, most_zoom), 1.0)
+    scene = random_window(rng, photo, round(side / zoom)).astype(np.float32) / 255
+    if zoom > 1:
+        scene = cv2.resize(scene, (side, side), interpolation=cv2.INTER_CUBIC)
+    if rng.random() < 0.2:
+        scene = scene[..., rng.permutation(3)]
+    scene = np.ascontiguousarray(scene)
+    if rng.random() < 0.5:
+        saturation = rng.uniform(0.5, 1.2)
+        scene = (saturation * scene + (1 - saturation) * to_grey(scene)) * rng.uniform(0.6, 1.15)
+    return scene.clip(0, 1)
+
+
+@dataclass(frozen=True)
+class SimulatedBatches:
+    photos: list[np.ndarray]  # 8-bit RGB
+    mixture: dict[str, float]  # each sensor's share
+    size: int
+    side: int
+
+    def __call__(self, rng: Generator) -> Batch:
+        # One draw from each equal slice of the mixture, so every batch holds about the same mix.
+        edges = np.cumsum(list(self.mixture.values())) / sum(self.mixture.values())
+        picks = np.searchsorted(edges, (np.arange(self.size) + rng.random()) / self.size)
+        exposures = []
+        for name in np.array(list(self.mixture))[picks]:
+            photo = self.photos[rng.integers(len(self.photos))]
+            sensor: Sensor = SENSORS[name]
+            exposures.append(sensor(random_scene(rng, photo, self.side, ZOOMS.get(name, 1.2)), rng))
+        scene = pictures([e.scene for e in exposures])
+        other = pictures([e.other_noise for e in exposures])
+        return Batch(
+            noisy=pictures([e.noisy for e in exposures]),
+            unbiased=scene + pictures([e.noise for e in exposures]),
+            fresh_noise=other,
+            level=other.square().mean((1, 2, 3), keepdim=True).sqrt(),
+            correlated=per_picture([e.correlated for e in exposures]),
+            channels_independent=per_picture([e.channels_independent for e in exposures]),
+            second=scene + SECOND_EXPOSURE_NOISE * other,
+            scene=scene,
+        )
