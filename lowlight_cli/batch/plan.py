@@ -42,8 +42,8 @@ class Plan:
         self.passed_over = 0
         self.unreadable_folders: list[Outcome] = []
         self.destination = Path(destination)
-        self._names_file = _names_a_file(destination)
-        if not self._names_file and self.destination.is_file():
+        self.names_file = _names_a_file(destination)
+        if not self.names_file and self.destination.is_file():
             raise UsageError(f"{destination} is neither a folder nor the name of an image")
         if source is None or source.is_dir():
             self._root = source or Path()
@@ -55,7 +55,7 @@ class Plan:
             self._input_folders = FileSet([])
         else:
             raise UsageError(f"{source}: no such photo or folder")
-        if self._names_file:
+        if self.names_file:
             self.format = _format_of_file(self.destination, format)
         self.inputs = FileSet(self.sources)
 
@@ -81,7 +81,7 @@ class Plan:
             raise RefusedError(f"{output} would land among the inputs")
 
     def _search(self, recursive: bool) -> list[Path]:
-        if self._names_file:
+        if self.names_file:
             raise UsageError(f"a folder of photos needs an output folder, not {self.destination}")
         if self.destination in FileSet([self._root]):
             raise UsageError(f"{self.destination} is the input folder; choose another for output")
@@ -106,7 +106,7 @@ class Plan:
         return sources
 
     def _wanted_result(self, source: Path) -> Path:
-        if self._names_file:
+        if self.names_file:
             return self.destination
         *folders, _ = source.parts[len(self._root.parts) :]
         return self.destination.joinpath(*folders, source.stem + output_suffix(source, self.format))

@@ -37,7 +37,7 @@ class Shard:
         """torchrun kills every process when one exits with a failure, so none may leave early."""
         if self.world_size == 1 or os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
             return
-        from torch.distributed import DistError, TCPStore  # type: ignore[attr-defined]
+        from torch.distributed import DistError, TCPStore
 
         finished = f"lowlight/finished/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}"
         with suppress(DistError):  # the store goes away with the launcher that holds it

@@ -147,7 +147,11 @@ class Task:
             obstacle = "was not written by lowlight"
         elif receipt is None:
             obstacle = "has changed since lowlight wrote it"
-        elif Path(receipt.source) in self.plan.inputs or receipt.is_from(source):
+        elif (
+            self.plan.names_file
+            or Path(receipt.source) in self.plan.inputs
+            or receipt.is_from(source)
+        ):
             return
         else:  # two cards can each hold an IMG_0001.JPG
             obstacle = f"was made from another photo, {receipt.source}"

@@ -174,6 +174,8 @@ def test_the_result_of_another_photo_of_the_same_name_is_kept(lowlight):
     lowlight("enhance", "card1", "out")
     assert "another photo" in lowlight("enhance", "card2", "out", status=1).stderr
     assert level("out/a.bmp") == 101
+    lowlight("enhance", "card2/a.bmp", "out/a.bmp")  # unless it is asked for by name
+    assert level("out/a.bmp") == 102
 
 
 @pytest.mark.parametrize(
