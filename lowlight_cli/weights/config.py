@@ -1,7 +1,6 @@
 """Read a model's config from JSON that anyone may have written."""
 
 import dataclasses
-import math
 from typing import Any, get_args, get_origin, get_type_hints
 
 from lowlight_cli.errors import LowlightError
@@ -10,7 +9,14 @@ from lowlight_cli.models.catalogue import Config, preset
 
 _LARGEST_NUMBER = 1024
 # These cost memory or time out of all proportion to the parameters they add.
-_LARGEST_BY_NAME = {"cell": 8, "rotations": 16, "depths": 16, "multiple": 256}
+_LARGEST_BY_NAME = {
+    "blocks": 16,
+    "cell": 8,
+    "depths": 16,
+    "grid": 256,
+    "multiple": 256,
+    "rotations": 16,
+}
 _LONGEST_TUPLE = 8
 _LONGEST_TEXT = 64
 
@@ -27,7 +33,7 @@ def _parse(kind: Any, value: object, name: str) -> Any:
         return _parse_dataclass(kind, value)
     if get_origin(kind) is tuple and isinstance(value, list):
         return _parse_tuple(get_args(kind), value, name)
-    if kind is float and isinstance(value, int | float) and abs(value) < math.inf:
+    if kind is float and isinstance(value, int | float) and abs(value) <= _LARGEST_NUMBER:
         return value
     if kind is int and type(value) is int:
         return _bounded(value, name)

@@ -66,7 +66,7 @@ def save_weights(
     info = WeightsInfo(model.config, recipe, credit, _shapes(tensors))
     with _naming(path):
         _require_finite(tensors)
-    _write_atomically(Path(path), _serialise(tensors, info))
+    write_atomically(Path(path), _serialise(tensors, info))
 
 
 def with_header(path: Path, info: WeightsInfo) -> bytes:
@@ -107,7 +107,7 @@ def _serialise(tensors: dict[str, Tensor], info: WeightsInfo) -> bytes:
     return safetensors.torch.save(tensors, metadata)
 
 
-def _write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes) -> None:
     # Not tempfile, whose files only their owner can read.
     staged = path.with_name(f".lowlight-{secrets.token_hex(8)}.part")
     try:

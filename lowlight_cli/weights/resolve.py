@@ -1,23 +1,45 @@
 """From what the user typed, a method's name, a file or a Hub address, to a file and its model."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from lowlight_cli.errors import LowlightError, UsageError
-from lowlight_cli.methods import ENHANCER, METHODS
-from lowlight_cli.weights.bundled import bundled_weights
+from lowlight_cli.methods import DEFAULT_DENOISER, ENHANCER, METHODS
+from lowlight_cli.weights.bundled import bundled_weights, file_name
 
 if TYPE_CHECKING:
     from lowlight_cli.models.contract import Model
 
 Task = Literal["enhance", "denoise"]
 
+HUB_SCHEME = "hf://"
+HUB_REPO_VARIABLE = "LOWLIGHT_HUB_REPO"
+
 
 def task_of(method: str) -> Task:
     return "enhance" if method == ENHANCER else "denoise"
 
 
-def resolve_weights(spec: str | Path) -> Path:
+def as_hub_address(text: str) -> str:
+    return HUB_SCHEME + text.removeprefix(HUB_SCHEME).rstrip("/")
+
+
+def configured_repo() -> str | None:
+    repo = os.environ.get(HUB_REPO_VARIABLE)
+    return as_hub_address(repo) if repo else None
+
+
+def hub_address(spec: str | Path) -> str | None:
+    """Where on the Hub the weights are, if that is where they are. A `Path` is always a file."""
+    if isinstance(spec, Path):
+        return None
+    if spec in METHODS and (repo := configured_repo()):
+        return f"{repo}/{file_name(spec)}"
+    return spec if spec.startswith(HUB_SCHEME) else None
+
+
+def local_weights(spec: str | Path) -> Path:
     if isinstance(spec, str) and spec in METHODS:
         if path := bundled_weights().get(spec):
             return path
@@ -28,10 +50,20 @@ def resolve_weights(spec: str | Path) -> Path:
     return path
 
 
+def resolve_weights(spec: str | Path, default_method: str | None = None) -> Path:
+    """`default_method` picks the file when a Hub address names a repo that holds several."""
+    address = hub_address(spec)
+    if address is None:
+        return local_weights(spec)
+    from lowlight_cli.weights.download import download_one
+
+    return download_one(address, file_name(default_method) if default_method else None)
+
+
 def load_for(spec: str | Path, task: Task) -> "tuple[Model, Path]":
     from lowlight_cli.weights.format import load_weights
 
-    path = resolve_weights(spec)
+    path = resolve_weights(spec, ENHANCER if task == "enhance" else DEFAULT_DENOISER)
     model = load_weights(path)
     method = model.config.method
     if task_of(method) != task:
