@@ -127,17 +127,18 @@ def test_a_write_that_fails_half_way(start):
 def test_two_runs_into_one_folder(start, first_dies):
     first = start(hold=HELD)
     wait_until(lambda: HELD in computed())
+    photo("in/9.bmp", 9)  # unknown to the first run, so its result shows that the second is through
     second = start()
-    wait_until(lambda: "8.bmp" in visible_files("out"))
+    wait_until(Path("out/9.bmp").exists)
     assert second.poll() is None  # it must see the held photo done before it reports success
     if first_dies:
         first.kill()
     else:
         Path("release").touch()
         finish(first)
-    assert finish(second).keys() == FINISHED.keys()
-    assert levels("out") == FINISHED
-    assert computed() == sorted([*LEVELS, HELD] if first_dies else LEVELS)
+    assert finish(second).keys() == {*FINISHED, "9.bmp"}
+    assert levels("out") == FINISHED | {"9.bmp": 109}
+    assert computed() == sorted([*LEVELS, 9, HELD] if first_dies else [*LEVELS, 9])
 
 
 @posix_only
