@@ -1,10 +1,19 @@
 """A denoising network as a model that the runner can tile."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
 
 from lowlight_cli.methods import objective_and_network
-from lowlight_cli.models.adarenet import AdaReNet, NetworkShape
-from lowlight_cli.models.contract import Model
+from lowlight_cli.models.adarenet import AdaReNet, Estimate, NetworkShape
+from lowlight_cli.models.contract import Look, Model, Overview, spare_flat_areas_, unpack
+from lowlight_cli.models.noise_estimate import NoiseEstimate, estimate_noise
+
+# How far past the measured variance a residual is still taken to be all noise.
+WHITE_MARGIN, CORRELATED_MARGIN = 1.2, 2.5
 
 
 @dataclass(frozen=True)
@@ -13,8 +22,76 @@ class DenoiserConfig:
     shape: NetworkShape
 
 
+class Context(NamedTuple):
+    look: Look
+    noise: NoiseEstimate | None  # measured only for a network with a blind spot
+
+
 class DenoiserModel(Model):
+    config: DenoiserConfig
+
     def __init__(self, config: DenoiserConfig) -> None:
         super().__init__()
         self.config = config
-        self.network = AdaReNet(objective_and_network(config.method)[1], config.shape)
+        objective, network = objective_and_network(config.method)
+        self.network = AdaReNet(network, config.shape)
+        self.blind_spot = objective == "n2v"
+        self.layer_names = ("noise", "mask") if network == "adaptive" else ("noise",)
+        unet, spacing = config.shape.unet, 2 if self.blind_spot else 1
+        self.multiple = max(unet.multiple, 8) * spacing
+        self.halo = max(32, 3 * unet.multiple) * spacing
+        self.tile = 768
+
+    def survey(self, overview: Overview, look: Look) -> Context:
+        return Context(look, estimate_noise(overview.patches) if self.blind_spot else None)
+
+    def forward(
+        self, tiles: Tensor, context: Context, origins: list[tuple[int, int]]
+    ) -> dict[str, Tensor]:
+        look, measured = context
+        spaced = measured is not None and measured.correlated
+        estimate: Estimate = self.network(_split(tiles) if spaced else tiles)
+        noise = estimate.noise
+        if spaced:
+            # The four sub-images disagree a little, which would show as a checkerboard.
+            noise = tiles - _box(_box(_pad(_merge(_split(tiles) - noise), 1), 2), 2)
+        if measured is not None:
+            noise = noise * _noise_share(noise, tiles - noise, measured)
+        noise = spare_flat_areas_(noise, tiles)
+        result = {"image": tiles.sub(noise, alpha=look.denoise)}
+        if look.layers:
+            result["noise"] = 0.5 + look.denoise * noise
+            if estimate.mask is not None:
+                mask = unpack(estimate.mask, self.network.cell)
+                result["mask"] = (_merge(mask) if spaced else mask).expand_as(tiles)
+        return result
+
+
+def _split(images: Tensor) -> Tensor:
+    """Every other pixel, as four times the batch: Noise2Void's view of correlated noise."""
+    return torch.cat([images[..., i // 2 :: 2, i % 2 :: 2] for i in range(4)])
+
+
+def _merge(parts: Tensor) -> Tensor:
+    return F.pixel_shuffle(torch.stack(parts.chunk(4), 2).flatten(1, 2), 2)
+
+
+def _pad(images: Tensor, by: int) -> Tensor:
+    return F.pad(images, (by,) * 4, "reflect")
+
+
+def _box(images: Tensor, side: int) -> Tensor:
+    """The mean of each whole window. Shifted sums are several times faster than pooling."""
+    for axis in (2, 3):
+        length = images.shape[axis] - side + 1
+        first, *others = (images.narrow(axis, start, length) for start in range(side))
+        images = sum(others, first)
+    return images / side**2
+
+
+def _noise_share(residual: Tensor, predicted: Tensor, measured: NoiseEstimate) -> Tensor:
+    """A blind spot also loses detail. Where the residual outweighs the noise, give that back."""
+    margin = CORRELATED_MARGIN if measured.correlated else WHITE_MARGIN
+    expected = margin * measured.variance_at(predicted.mean(1, keepdim=True))
+    found = _box(_pad(residual.square().mean(1, keepdim=True), 2), 5)
+    return (expected / (found + 1e-12)).clamp(max=1)

@@ -1,0 +1,90 @@
+"""Runs any model over a plane of any size: one survey, then tiles."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from lowlight_cli.errors import LowlightError
+from lowlight_cli.inference.device import computing_in
+from lowlight_cli.inference.levels import Levels
+from lowlight_cli.inference.overview import PlaneOverview, padded
+from lowlight_cli.inference.tiles import Tile, plan_tiles
+from lowlight_cli.models.contract import Look, Model
+from lowlight_cli.models.convolution import expand_filters
+
+SMALLEST_TILE = 32
+CUDA_TILE = 1024
+CUDA_BATCH = 4
+
+
+class Runner:
+    """Takes over `model`, which cannot be trained afterwards."""
+
+    def __init__(
+        self, model: Model, device: torch.device, precision: str, tile: int | None = None
+    ) -> None:
+        expand_filters(model)
+        self.model = model.requires_grad_(False).eval().to(device)
+        self.device, self.precision = device, precision
+        on_cuda = device.type == "cuda"
+        self.tile = tile or (CUDA_TILE if on_cuda else model.tile)
+        self.batch = CUDA_BATCH if on_cuda else 1
+
+    @torch.inference_mode()
+    def run(
+        self,
+        plane: np.ndarray,
+        levels: Levels,
+        look: Look,
+        on_progress: Callable[[float], None] = lambda fraction: None,
+    ) -> dict[str, np.ndarray]:
+        """The restored "image", and any layers, each shaped and typed like `plane`."""
+        with computing_in(self.precision, self.device):
+            context = self.model.survey(PlaneOverview(plane, levels, self.device), look)
+            while True:
+                try:
+                    return self._run_tiles(plane, levels, context, on_progress)
+                except torch.OutOfMemoryError:
+                    self._use_less_memory()
+
+    def _use_less_memory(self) -> None:
+        if self.batch > 1:
+            self.batch //= 2
+        elif self.tile > SMALLEST_TILE:
+            self.tile //= 2
+        else:
+            raise LowlightError(f"{self.device} is out of memory, even for the smallest tiles")
+
+    def _run_tiles(
+        self, plane: np.ndarray, levels: Levels, context: Any, on_progress: Callable[[float], None]
+    ) -> dict[str, np.ndarray]:
+        size = plane.shape[0], plane.shape[1]
+        tiles = plan_tiles(size, self.tile, self.model.halo, self.model.multiple)
+        results: dict[str, np.ndarray] = {}
+        for start in range(0, len(tiles), self.batch):
+            batch = tiles[start : start + self.batch]
+            for name, pixels in self._run_batch(plane, levels, context, batch).items():
+                if name not in results:
+                    results[name] = np.empty(plane.shape, plane.dtype)
+                for tile, restored in zip(batch, pixels, strict=True):
+                    results[name][tile.paste] = restored[tile.keep]
+            on_progress((start + len(batch)) / len(tiles))
+        return results
+
+    def _run_batch(
+        self, plane: np.ndarray, levels: Levels, context: Any, batch: list[Tile]
+    ) -> dict[str, np.ndarray]:
+        pixels = np.stack([padded(plane[tile.read], tile.shape) for tile in batch])
+        origins = [tile.origin for tile in batch]
+        layers = self.model(levels.to_unit(pixels, self.device), context, origins)
+        image = layers.pop("image")
+        if not image.sum().isfinite():
+            raise LowlightError(f"the network's result is not finite in {self.precision}")
+        results = {"image": levels.from_unit(image, pixels)}
+        for name, layer in layers.items():
+            # Layers are for looking at, so they span the format's whole range.
+            full_range = Levels.declared(levels.ceiling)
+            results[name] = full_range.from_unit(layer.clamp(0, 1), np.zeros_like(pixels))
+        return results

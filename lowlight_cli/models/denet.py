@@ -1,0 +1,151 @@
+"""DEnet: a picture is (reflectance + noise) * illumination, and comes out as R * L^alpha."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from lowlight_cli.methods import ENHANCER
+from lowlight_cli.models.contract import Look, Model, Overview, spare_flat_areas_
+from lowlight_cli.models.illumination import (
+    Correction,
+    IlluminationShape,
+    LCnet,
+    LUMnet,
+    illumination,
+    relight,
+    statistics,
+)
+from lowlight_cli.models.reflectance import BLOCK, ReflectanceShape, REFnet
+from lowlight_cli.models.unet import UNetShape
+
+SMOOTH_GRID = 64
+
+
+@dataclass(frozen=True)
+class DEnetConfig:
+    reflectance: ReflectanceShape
+    illumination: IlluminationShape
+    method: str = ENHANCER
+
+
+CONFIGS = {
+    "paper": DEnetConfig(
+        ReflectanceShape(UNetShape(1, (64,), (0,)), 1, 2, 2.66, True, 64),
+        IlluminationShape(0, 48, 2, 2.66, 32),
+    ),
+    "compact": DEnetConfig(
+        ReflectanceShape(UNetShape(2, (32, 64, 96), (1, 1, 1)), 4, 1, 1.0, False, 16),
+        IlluminationShape(16, 24, 2, 2.0, 16),
+    ),
+}
+
+
+class Lighting(NamedTuple):
+    log_ambient: Tensor  # N x 1 x h x w, stretched over the picture
+    correction: Correction
+    summary: Tensor
+    attention: list[Tensor]
+
+
+class Context(NamedTuple):
+    look: Look
+    size: tuple[int, int]
+    attention: list[Tensor]
+    lighting: Lighting
+    gain: float
+
+
+class DEnet(Model):
+    config: DEnetConfig
+    layer_names = ("reflectance", "illumination", "noise")
+
+    def __init__(self, config: DEnetConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.refnet = REFnet(config.reflectance)
+        self.lumnet, self.lcnet = LUMnet(config.illumination), LCnet(config.illumination)
+        self.multiple, self.halo = max(config.reflectance.unet.multiple, BLOCK), 32
+        self.tile = 384 * config.reflectance.unet.cell
+
+    def lighting(self, thumbnail: Tensor) -> Lighting:
+        grid, summary = self.config.illumination.grid, statistics(thumbnail)
+        seen = F.adaptive_avg_pool2d(thumbnail, grid) if grid else thumbnail
+        log_ambient, attention = self.lumnet(seen, summary)
+        correction = self.lcnet(log_ambient, summary)
+        if grid:
+            # Stretched bilinearly, the coarse grid itself would leave creases in a sky.
+            log_ambient = F.interpolate(log_ambient, SMOOTH_GRID, mode="bicubic").clamp(max=0)
+        return Lighting(log_ambient, correction, summary, attention)
+
+    def exposure(self, overview: Overview) -> tuple[float, ...]:
+        """The lighting as numbers to average over frames: log gain, log ambient, correction."""
+        log_ambient, correction, *_ = self._surveyed_lighting(overview)
+        return (0.0, log_ambient.mean().item(), *torch.cat(correction, 1).flatten().tolist())
+
+    def _surveyed_lighting(self, overview: Overview) -> Lighting:
+        # It runs once and sets every pixel's brightness, so it gets full precision.
+        with torch.autocast(overview.thumbnail.device.type, enabled=False):
+            return self.lighting(overview.thumbnail)
+
+    def survey(self, overview: Overview, look: Look) -> Context:
+        attention = [a.mean(0, keepdim=True) for a in self.refnet(overview.patches)[1]]
+        lighting, log_gain = self._surveyed_lighting(overview), 0.0
+        log_ambient, correction = lighting[:2]
+        if look.exposure is not None:
+            log_gain = look.exposure[0]
+            held = log_ambient.new_tensor(look.exposure[1:]).view(1, -1, 1, 1)
+            log_ambient, *parts = held.split([1, *(part.shape[1] for part in correction)], 1)
+            correction = Correction(*parts)
+        share = min(look.brighten, 1)
+        correction = correction._replace(
+            exponent=1 + share * (correction.exponent - 1),
+            saturation=1 + share * (correction.saturation - 1),
+        )
+        lighting = lighting._replace(log_ambient=log_ambient, correction=correction)
+        return Context(look, overview.size, attention, lighting, math.exp(share * log_gain))
+
+    def forward(
+        self, tiles: Tensor, context: Context, origins: list[tuple[int, int]]
+    ) -> dict[str, Tensor]:
+        look, lighting = context.look, context.lighting
+        if look.denoise:
+            noise = spare_flat_areas_(self.refnet(tiles, context.attention)[0], tiles)
+        else:
+            noise = torch.zeros_like(tiles)
+        clean = tiles.sub(noise, alpha=look.denoise)
+        if not look.brighten and not look.layers:
+            return {"image": clean}
+        if self.config.illumination.grid or look.exposure is not None:
+            log_ambient = _stretched(lighting.log_ambient, context.size, origins, tiles.shape[2:])
+        else:
+            log_ambient, _ = self.lumnet(tiles, lighting.summary, lighting.attention)
+        if look.brighten > 1:
+            # A lower exponent would fold highlights over, so take the scene to be darker instead.
+            log_ambient = log_ambient - (look.brighten - 1)
+        if context.gain != 1:
+            clean *= context.gain
+        light = illumination(clean, log_ambient, lighting.correction)
+        result = {"image": relight(clean, light, lighting.correction)}
+        if look.layers:
+            result["reflectance"], result["illumination"] = clean / light, light
+            result["noise"] = 0.5 + look.denoise * noise / light
+        return result
+
+
+def _stretched(
+    grid: Tensor, size: tuple[int, int], origins: list[tuple[int, int]], tile: torch.Size
+) -> Tensor:
+    """Each tile's part of `grid` when that is stretched bilinearly over a picture of `size`."""
+    weights = []
+    for axis, cells in enumerate(grid.shape[2:]):
+        starts = grid.new_tensor([origin[axis] for origin in origins])
+        pixels = starts[:, None] + torch.arange(tile[axis], device=grid.device) + 0.5
+        position = (pixels * (cells / size[axis]) - 0.5).clamp(0, cells - 1)
+        distance = position[..., None] - torch.arange(cells, device=grid.device)
+        weights.append((1 - distance.abs()).clamp(min=0))
+    with torch.autocast(grid.device.type, enabled=False):
+        return (weights[0] @ grid[0] @ weights[1].mT).unsqueeze(1)

@@ -1,0 +1,118 @@
+"""DEnet's LUMnet and LCnet: how a scene is lit, and how far to correct it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from lowlight_cli.models.attention import Transformer
+from lowlight_cli.models.convolution import Conv, zeroed
+from lowlight_cli.models.unet import chain
+
+QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.995, 0.999)
+STATISTICS = 2 * len(QUANTILES) + 9
+DARKEST = 0.001
+
+
+@dataclass(frozen=True)
+class IlluminationShape:
+    grid: int  # LUMnet's resolution; 0 is the picture's own
+    width: int
+    blocks: int
+    expansion: float
+    correction_width: int
+
+
+class Correction(NamedTuple):
+    exponent: Tensor  # alpha of eq. 11, N x 1 x 1 x 1
+    tint: Tensor  # the logarithm of the ambient light's colour, N x 3 x 1 x 1
+    saturation: Tensor  # N x 1 x 1 x 1
+    hue_hold: Tensor  # 1 keeps a bright colour's hue; 0 lets it pale, as a longer exposure would
+
+
+def quantiles(planes: Tensor, shares: tuple[float, ...]) -> Tensor:
+    """N x H x W to N x len(shares). NumPy sorts these far faster than torch does."""
+    ordered = np.sort(planes.detach().flatten(1).cpu().numpy())
+    picks = [round(share * (ordered.shape[1] - 1)) for share in shares]
+    return torch.from_numpy(ordered[:, picks]).to(planes.device)
+
+
+def _logarithmic(values: Tensor) -> Tensor:
+    return (values.clamp(min=0) + 2 * DARKEST).log() / 1.5 + 1.3
+
+
+def statistics(thumbnail: Tensor) -> Tensor:
+    """Histogram and colour cast. Highlights tell a night scene from an underexposed day."""
+    grey, brightest = thumbnail.mean(1), thumbnail.amax(1)
+    means = torch.stack([p.mean((1, 2)) for p in (grey, brightest, thumbnail.amin(1))], 1)
+    levels = torch.cat([quantiles(grey, QUANTILES), quantiles(brightest, QUANTILES), means], 1)
+    casts = [
+        _logarithmic(colour) - _logarithmic(colour.mean(1, keepdim=True))
+        for colour in (thumbnail.mean((2, 3)), thumbnail.square().square().mean((2, 3)) ** 0.25)
+    ]
+    return torch.cat([_logarithmic(levels), 4 * torch.cat(casts, 1)], 1)
+
+
+def _perceptron(inputs: int, hidden: int) -> nn.Sequential:
+    return nn.Sequential(Conv(inputs, hidden, 1), nn.GELU(), Conv(hidden, hidden, 1), nn.GELU())
+
+
+class LUMnet(nn.Module):
+    """Estimates the logarithm of the ambient light, which `illumination` makes into L."""
+
+    def __init__(self, shape: IlluminationShape) -> None:
+        super().__init__()
+        self.stem = Conv(3, shape.width)
+        self.summary = nn.Sequential(_perceptron(STATISTICS, 96), Conv(96, shape.width, 1))
+        self.transformer = Transformer(shape.blocks, shape.width, 0, shape.expansion, True)
+        self.head = zeroed(Conv(shape.width, 1, 1))
+
+    def forward(
+        self, image: Tensor, summary: Tensor, frozen: list[Tensor] | None = None
+    ) -> tuple[Tensor, list[Tensor]]:
+        # Zero padding would read as a mid-grey frame around a dark picture.
+        padded = F.pad(_logarithmic(image), (1, 1, 1, 1), "replicate")
+        x = self.stem(padded)[..., 1:-1, 1:-1] + self.summary(summary[..., None, None])
+        x, attention = self.transformer(x, frozen=frozen)
+        # Starting near the picture's mean brightness keeps training from collapsing.
+        mean = 1.5 * (summary[:, 2 * len(QUANTILES)] - 1.3).view(-1, 1, 1, 1)
+        return F.logsigmoid(self.head(x).float() + mean + 0.7), attention
+
+
+class LCnet(nn.Module):
+    """Pools the ambient light into the exponent that corrects it."""
+
+    def __init__(self, shape: IlluminationShape) -> None:
+        super().__init__()
+        width = shape.correction_width
+        self.features = chain(Conv, 1, width, width)
+        self.perceptron = _perceptron(width + STATISTICS, 96)
+        self.head = zeroed(Conv(96, 6, 1))
+
+    def forward(self, log_ambient: Tensor, summary: Tensor) -> Correction:
+        pooled = self.features(log_ambient / 1.5 + 1).mean((2, 3))
+        hidden = self.perceptron(torch.cat([pooled, summary], 1)[..., None, None])
+        amount, tint, fading, hold = self.head(hidden).float().split([1, 3, 1, 1], 1)
+        # Clamped so that "leave it alone" is reached exactly; gradients pass through.
+        lift = torch.tanh(amount + 1 - (amount.detach() + 1).clamp(max=0))
+        tint = torch.tanh(tint - tint.mean(1, keepdim=True))
+        return Correction(1 - lift, tint, 1 - 0.6 * lift * (fading - 1).sigmoid(), hold.sigmoid())
+
+
+def illumination(image: Tensor, log_ambient: Tensor, correction: Correction) -> Tensor:
+    """L is the ambient light in the shadows, and rises with the pixel to 1 at white.
+
+    So the reflectance stays within 1, lamps keep their shape, and edges get no halo.
+    """
+    ambient = (log_ambient.exp() * correction.tint.exp()).clamp(max=1)
+    pixel = torch.lerp(image, image.amax(1, keepdim=True), correction.hue_hold).clamp(min=0)
+    return torch.lerp(ambient, ambient.new_ones(()), pixel)
+
+
+def relight(image: Tensor, light: Tensor, correction: Correction) -> Tensor:
+    """R * L^alpha with R = image / L (eq. 11)."""
+    lit = (light.log() * (correction.exponent - 1)).exp() * image
+    return torch.lerp(lit.mean(1, keepdim=True), lit, correction.saturation)

@@ -1,0 +1,82 @@
+"""The level and correlation of noise, from noisy patches alone.
+
+Second differences cancel smooth content. Taken between adjacent pixels they also cancel much of
+any correlated noise, so comparing them with those taken further apart reveals the correlation.
+"""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+BLOCK = 16
+LAGS = (1, 2, 3)
+BRIGHTNESS_BINS = 8
+FLAT_SHARE = 0.3
+CORRELATED_ABOVE = 0.25
+TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class NoiseEstimate:
+    brightness: Tensor  # rising
+    variance: Tensor  # at each of those, averaged over the channels
+    neighbour_correlation: float
+    channel_correlation: float
+
+    @property
+    def level(self) -> float:
+        """The standard deviation at a typical brightness, with white as 1."""
+        return self.variance.mean().sqrt().item()
+
+    @property
+    def correlated(self) -> bool:
+        return self.neighbour_correlation > CORRELATED_ABOVE
+
+    def variance_at(self, brightness: Tensor) -> Tensor:
+        if len(self.brightness) == 1:
+            return self.variance.expand_as(brightness)
+        upper = torch.bucketize(brightness, self.brightness).clamp(1, len(self.brightness) - 1)
+        low, high = self.brightness[upper - 1], self.brightness[upper]
+        share = ((brightness - low) / (high - low + TINY)).clamp(0, 1)
+        return torch.lerp(self.variance[upper - 1], self.variance[upper], share)
+
+
+def _second_differences(blocks: Tensor, lag: int) -> Tensor:
+    """Along both axes, scaled to keep the variance of white noise."""
+    for axis in (2, 3):
+        length = blocks.shape[axis] - 2 * lag
+        before, centre, after = (blocks.narrow(axis, k * lag, length) for k in range(3))
+        blocks = before + after - 2 * centre
+    return blocks / 6
+
+
+def estimate_noise(patches: Tensor) -> NoiseEstimate:
+    """`patches` is N x 3 x H x W, at native scale and at least BLOCK on a side."""
+    blocks = patches.unfold(2, BLOCK, BLOCK).unfold(3, BLOCK, BLOCK)
+    blocks = blocks.permute(0, 2, 3, 1, 4, 5).flatten(0, 2)
+    differences = [_second_differences(blocks, lag) for lag in LAGS]
+    variances = torch.stack([d.square().mean((1, 2, 3)) for d in differences], 1)
+    # Blown, black or painted blocks say nothing about the sensor.
+    usable = (variances[:, 0] > TINY).nonzero()[:, 0]
+    if not len(usable):
+        return NoiseEstimate(patches.new_zeros(1), patches.new_zeros(1), 0.0, 1.0)
+    brightness = blocks.mean((1, 2, 3))
+    structure = F.avg_pool2d(blocks.mean(1, keepdim=True), 2).var((1, 2, 3))
+    by_brightness = usable[brightness[usable].argsort()]
+    bins = by_brightness.tensor_split(min(BRIGHTNESS_BINS, 1 + len(usable) // 24))
+    flattest = [b[structure[b].argsort()[: 1 + int(FLAT_SHARE * len(b))]] for b in bins]
+    by_lag = torch.stack([variances[chosen].quantile(0.5, 0) for chosen in flattest])
+
+    # With correlation r between neighbours only, lag 1 keeps (1 - 4r/3)^2 of the variance.
+    kept = (by_lag[:, 0] / (by_lag[:, 1] + TINY)).quantile(0.5).sqrt().item()
+    correlation = min(max(0.75 * (1 - kept), 0.0), 1.0)
+    samples = differences[1][torch.cat(flattest)].transpose(0, 1).flatten(1)
+    between_channels = torch.corrcoef(samples).nan_to_num()
+    return NoiseEstimate(
+        torch.stack([brightness[chosen].mean() for chosen in flattest]),
+        by_lag[:, 2 if correlation > CORRELATED_ABOVE else 0],
+        correlation,
+        (between_channels.sum().item() - between_channels.trace().item()) / 6,
+    )

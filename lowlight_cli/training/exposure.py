@@ -1,0 +1,52 @@
+"""How bright a photo ought to be: the scene-dependent target that replaces eq. 16's constant."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from lowlight_cli.models.illumination import quantiles
+
+DIM, WELL_LIT = 0.34, 0.45  # of mean^0.55 * highlights^0.45
+# The most that a photo's mean is multiplied by.
+LARGEST_GAIN, GAIN_WITH_LIGHTS, NIGHT_GAIN = 40.0, 3.0, 2.4
+
+
+class ExposureTarget(NamedTuple):
+    """Each is N x 1 x 1 x 1."""
+
+    mean: Tensor
+    need: Tensor  # 0 for a well-lit photo, 1 for a dark one
+    daylight: Tensor  # 1 where the mean is a normal photo's, less where night is to stay night
+    lights: Tensor  # 1 where something in the photo is near white already
+    grey_world: Tensor  # how much of the overall colour is taken for a cast
+
+
+def _ramp(values: Tensor, start: float, end: float) -> Tensor:
+    share = ((values - start) / (end - start)).clamp(0, 1)
+    return share * share * (3 - 2 * share)
+
+
+def exposure_target(thumbnail: Tensor) -> ExposureTarget:
+    brightest = thumbnail.amax(1)
+    mean = thumbnail.mean((1, 2, 3)).clamp(min=1e-4)
+    median, highlights, peak = quantiles(brightest, (0.5, 0.99, 0.999)).unbind(1)
+    value = brightest.mean((1, 2)).clamp(min=1e-4)
+    need = 1 - _ramp(((mean + value) / 2) ** 0.55 * highlights**0.45, DIM, WELL_LIT)
+    # Only a frame that is dark all over has a cast to correct; a sunset has highlights.
+    murk = 1 - _ramp(highlights, 0.2, 0.55)
+    # Darker scenes stay somewhat darker, and strong colour looks bright at a lower mean.
+    normal = (0.45 * (mean / 0.06) ** 0.2).clamp(max=0.51)
+    normal = torch.minimum(normal, torch.lerp(0.6 * mean / value, normal, murk))
+    # A dark photo with lights in it was exposed for them: it is night, not a mistake.
+    lights = _ramp((highlights + peak) / 2, 0.62, 0.88)
+    night = _ramp(peak, 0.2, 0.45) * _ramp((peak / (median + 0.003)).log2(), 3.2, 5)
+    gain = torch.minimum(
+        LARGEST_GAIN * (GAIN_WITH_LIGHTS / LARGEST_GAIN) ** lights,
+        LARGEST_GAIN * (NIGHT_GAIN / LARGEST_GAIN) ** night,
+    )
+    reachable = torch.minimum(normal, mean * gain)
+    target = mean + need * (reachable - mean).clamp(min=0)
+    grey_world = 0.7 * murk * (1 - night)
+    parts = target, need, reachable / normal, lights, grey_world
+    return ExposureTarget(*(part.view(-1, 1, 1, 1) for part in parts))
