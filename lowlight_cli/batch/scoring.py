@@ -11,6 +11,7 @@ from lowlight_cli.batch.find import find_images
 from lowlight_cli.errors import LowlightError, UsageError
 from lowlight_cli.imaging.metrics import mean_squared_error, psnr_of_error, ssim
 from lowlight_cli.imaging.orientation import upright
+from lowlight_cli.imaging.picture import Picture
 from lowlight_cli.imaging.read import read_picture
 
 
@@ -55,12 +56,19 @@ def find_pairs(output: Path, reference: Path) -> list[Pair]:
 
 
 def score_files(output: Path, reference: Path, white_level: float | None = None) -> Score:
-    """A stack counts as one picture. Depths may differ, and grey may be set against colour."""
     try:
-        ours, our_white = _read_planes(output, white_level)
+        ours = read_picture(output)
     except LowlightError as error:
         raise LowlightError(f"{output}: {error}") from error
-    theirs, white = _read_planes(reference, white_level)
+    return score_pictures(ours, read_picture(reference), white_level, str(output))
+
+
+def score_pictures(
+    result: Picture, reference: Picture, white_level: float | None = None, output: str = "the input"
+) -> Score:
+    """A stack counts as one picture. Depths may differ, and grey may be set against colour."""
+    ours, our_white = _as_displayed(result, white_level)
+    theirs, white = _as_displayed(reference, white_level)
     if _sizes(ours) != _sizes(theirs):
         raise LowlightError(f"is {_describe(theirs)}, but {output} is {_describe(ours)}")
     rows = []
@@ -82,8 +90,7 @@ def _by_stem(place: Path, other_place: Path) -> defaultdict[Path, list[Path]]:
     return found
 
 
-def _read_planes(path: Path, white_level: float | None) -> tuple[list[np.ndarray], float]:
-    picture = read_picture(path)
+def _as_displayed(picture: Picture, white_level: float | None) -> tuple[list[np.ndarray], float]:
     planes = [upright(plane, picture.metadata.orientation) for plane in picture.planes]
     return planes, white_level or picture.white
 

@@ -31,7 +31,9 @@ def restore_file(
     if os.path.isdir(source):
         raise UsageError(f"{source} is a folder; pass one photo at a time")
     observer = _Silent()
-    Batch(Task(Plan(Path(source), os.fspath(destination), None), restorer, Settings()), observer).run()
+    Batch(
+        Task(Plan(Path(source), os.fspath(destination), None), restorer, Settings()), observer
+    ).run()
     if observer.outcome.cause:
         raise LowlightError(f"{source}: {observer.outcome.cause}")
     return observer.outcome.outputs[0]

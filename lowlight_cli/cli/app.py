@@ -8,11 +8,13 @@ from lowlight_cli.cli.console import show
 from lowlight_cli.cli.info import info, installed_version
 from lowlight_cli.cli.restore import denoise, enhance
 from lowlight_cli.cli.score import score
+from lowlight_cli.cli.train import train
 from lowlight_cli.cli.weights import weights
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 app.command()(enhance)
 app.command()(denoise)
+app.command()(train)
 app.command()(score)
 app.add_typer(weights)
 app.command()(info)

@@ -1,10 +1,7 @@
 """Run a batch from the command line: its report, Ctrl-C and the exit status."""
 
-import os
-import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +14,7 @@ from lowlight_cli.batch.shard import Shard
 from lowlight_cli.batch.task import Settings, Task, failures_if_none_is_readable
 from lowlight_cli.cli.batch_options import BatchOptions
 from lowlight_cli.cli.console import say
-from lowlight_cli.cli.failure import EXIT_FAILED, EXIT_INTERRUPTED
+from lowlight_cli.cli.failure import EXIT_FAILED, EXIT_INTERRUPTED, stop_on_interrupt
 from lowlight_cli.cli.report import Report
 from lowlight_cli.errors import UsageError
 
@@ -43,7 +40,7 @@ def run_batch(
 
     restorer, steadier = load_model()
     report.announce(restorer.description, len(shard.share(plan.sources)), plan.destination)
-    with _stop_on_interrupt() as stop:
+    with stop_on_interrupt() as stop:
         try:
             batch = Batch(Task(plan, restorer, _settings(options)), report, shard, stop)
             batch.run(steadier=steadier, dry_run=options.dry_run)
@@ -75,19 +72,3 @@ def _settings(options: BatchOptions) -> Settings:
         overwrite=options.overwrite,
         max_pixels=options.max_pixels,
     )
-
-
-@contextmanager
-def _stop_on_interrupt() -> Iterator[threading.Event]:
-    """Ctrl-C lets the files being written finish. A second quits at once, which is also safe."""
-    stop = threading.Event()
-
-    def interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, lambda *_: os._exit(EXIT_INTERRUPTED))
-        stop.set()
-
-    previous = signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield stop
-    finally:
-        signal.signal(signal.SIGINT, previous)

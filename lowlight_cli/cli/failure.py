@@ -1,5 +1,8 @@
 """How every command ends badly: one line on stderr and an exit status."""
 
+import os
+import signal
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,3 +34,19 @@ def reported_errors(debug: bool) -> Iterator[None]:
         path = error.filename if isinstance(error, OSError) else None
         say(f"error: {path}: {cause_of(error)}" if path else f"error: {cause_of(error)}")
         raise typer.Exit(EXIT_USAGE if isinstance(error, UsageError) else EXIT_FAILED) from None
+
+
+@contextmanager
+def stop_on_interrupt() -> Iterator[threading.Event]:
+    """Ctrl-C lets the files being written finish. A second quits at once, which is also safe."""
+    stop = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(EXIT_INTERRUPTED))
+        stop.set()
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield stop
+    finally:
+        signal.signal(signal.SIGINT, previous)

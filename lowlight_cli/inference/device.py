@@ -21,7 +21,7 @@ def choose_device(name: str) -> torch.device:
         raise UsageError(f"unknown device {name!r}: use auto, cpu, cuda, cuda:N or mps")
     available, gpus = available_devices(), torch.cuda.device_count()
     if name in ("auto", "cuda") and gpus:
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % gpus)
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")) % gpus)
     if name == "auto":
         return torch.device(available[0])
     if name in available:

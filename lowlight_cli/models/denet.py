@@ -9,20 +9,20 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from lowlight_cli.methods import ENHANCER
+from lowlight_cli.models.base_layer import GRID, BaseLayer, base_layer, log_brightness
 from lowlight_cli.models.contract import Look, Model, Overview, spare_flat_areas_
 from lowlight_cli.models.illumination import (
     Correction,
     IlluminationShape,
     LCnet,
     LUMnet,
+    ambient_lines,
     illumination,
     relight,
     statistics,
 )
 from lowlight_cli.models.reflectance import BLOCK, ReflectanceShape, REFnet
 from lowlight_cli.models.unet import UNetShape
-
-SMOOTH_GRID = 64
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,21 @@ CONFIGS = {
 
 
 class Lighting(NamedTuple):
-    log_ambient: Tensor  # N x 1 x h x w, stretched over the picture
+    log_ambient: Tensor  # LUMnet's answer, N x 1 x GRID x GRID
+    anchor: Tensor  # added to it, so that following the base layer leaves the mean alone
+    base: BaseLayer
     correction: Correction
     summary: Tensor
     attention: list[Tensor]
+
+    @property
+    def lines(self) -> Tensor:
+        return ambient_lines(self.log_ambient + self.anchor, self.base, self.correction)
+
+    def light(self, image: Tensor) -> Tensor:
+        """The illumination of a picture that is seen whole."""
+        lines = F.interpolate(self.lines, image.shape[2:], mode="bilinear")
+        return illumination(image, lines, self.base.floor, self.correction)
 
 
 class Context(NamedTuple):
@@ -71,20 +82,28 @@ class DEnet(Model):
         self.multiple, self.halo = max(config.reflectance.unet.multiple, BLOCK), 32
         self.tile = 384 * config.reflectance.unet.cell
 
+    def find_noise(self, image: Tensor) -> Tensor:
+        """In a picture that is seen whole."""
+        return self.refnet(image)[0]
+
     def lighting(self, thumbnail: Tensor) -> Lighting:
         grid, summary = self.config.illumination.grid, statistics(thumbnail)
         seen = F.adaptive_avg_pool2d(thumbnail, grid) if grid else thumbnail
         log_ambient, attention = self.lumnet(seen, summary)
         correction = self.lcnet(log_ambient, summary)
-        if grid:
-            # Stretched bilinearly, the coarse grid itself would leave creases in a sky.
-            log_ambient = F.interpolate(log_ambient, SMOOTH_GRID, mode="bicubic").clamp(max=0)
-        return Lighting(log_ambient, correction, summary, attention)
+        # Stretched bilinearly, the coarse grid itself would leave creases in a sky.
+        log_ambient = F.interpolate(log_ambient, GRID, mode="bicubic")
+        base = base_layer(thumbnail)
+        mean = log_brightness(thumbnail.mean((2, 3), keepdim=True), base.floor)
+        anchor = -correction.adaptation * mean
+        return Lighting(log_ambient, anchor, base, correction, summary, attention)
 
     def exposure(self, overview: Overview) -> tuple[float, ...]:
-        """The lighting as numbers to average over frames: log gain, log ambient, correction."""
-        log_ambient, correction, *_ = self._surveyed_lighting(overview)
-        return (0.0, log_ambient.mean().item(), *torch.cat(correction, 1).flatten().tolist())
+        """The lighting as numbers to average over frames, after a log gain of 0."""
+        lighting = self._surveyed_lighting(overview)
+        level = lighting.log_ambient.mean((2, 3), keepdim=True) + lighting.anchor
+        numbers = torch.cat([level, lighting.base.floor.log(), *lighting.correction], 1)
+        return (0.0, *numbers.flatten().tolist())
 
     def _surveyed_lighting(self, overview: Overview) -> Lighting:
         # It runs once and sets every pixel's brightness, so it gets full precision.
@@ -94,18 +113,17 @@ class DEnet(Model):
     def survey(self, overview: Overview, look: Look) -> Context:
         attention = [a.mean(0, keepdim=True) for a in self.refnet(overview.patches)[1]]
         lighting, log_gain = self._surveyed_lighting(overview), 0.0
-        log_ambient, correction = lighting[:2]
         if look.exposure is not None:
             log_gain = look.exposure[0]
-            held = log_ambient.new_tensor(look.exposure[1:]).view(1, -1, 1, 1)
-            log_ambient, *parts = held.split([1, *(part.shape[1] for part in correction)], 1)
-            correction = Correction(*parts)
-        share = min(look.brighten, 1)
+            lighting = _held(lighting, overview.thumbnail, look.exposure)
+        share, correction = min(look.brighten, 1), lighting.correction
         correction = correction._replace(
             exponent=1 + share * (correction.exponent - 1),
             saturation=1 + share * (correction.saturation - 1),
         )
-        lighting = lighting._replace(log_ambient=log_ambient, correction=correction)
+        # Past 1, a lower exponent would fold highlights over, so take the scene to be darker.
+        anchor = lighting.anchor - (look.brighten - share)
+        lighting = lighting._replace(anchor=anchor, correction=correction)
         return Context(look, overview.size, attention, lighting, math.exp(share * log_gain))
 
     def forward(
@@ -119,21 +137,38 @@ class DEnet(Model):
         clean = tiles.sub(noise, alpha=look.denoise)
         if not look.brighten and not look.layers:
             return {"image": clean}
-        if self.config.illumination.grid or look.exposure is not None:
-            log_ambient = _stretched(lighting.log_ambient, context.size, origins, tiles.shape[2:])
-        else:
-            log_ambient, _ = self.lumnet(tiles, lighting.summary, lighting.attention)
-        if look.brighten > 1:
-            # A lower exponent would fold highlights over, so take the scene to be darker instead.
-            log_ambient = log_ambient - (look.brighten - 1)
         if context.gain != 1:
             clean *= context.gain
-        light = illumination(clean, log_ambient, lighting.correction)
+        light = illumination(
+            clean, self._lines(tiles, context, origins), lighting.base.floor, lighting.correction
+        )
         result = {"image": relight(clean, light, lighting.correction)}
         if look.layers:
             result["reflectance"], result["illumination"] = clean / light, light
             result["noise"] = 0.5 + look.denoise * noise / light
         return result
+
+    def _lines(self, tiles: Tensor, context: Context, origins: list[tuple[int, int]]) -> Tensor:
+        lighting, where = context.lighting, (context.size, origins, tiles.shape[2:])
+        if self.config.illumination.grid or context.look.exposure is not None:
+            return _stretched(lighting.lines, *where)
+        log_ambient, _ = self.lumnet(tiles, lighting.summary, lighting.attention)
+        slope, offset = (_stretched(grid, *where) for grid in lighting.base[:2])
+        base = BaseLayer(slope, offset, lighting.base.floor)
+        return ambient_lines(log_ambient + lighting.anchor, base, lighting.correction)
+
+
+def _held(lighting: Lighting, thumbnail: Tensor, exposure: tuple[float, ...]) -> Lighting:
+    """Only the base layer still follows the frame, and that is local: nothing else can flicker."""
+    numbers = thumbnail.new_tensor(exposure).view(1, -1, 1, 1)
+    sizes = [1, 1, 1, *(part.shape[1] for part in lighting.correction)]
+    log_gain, level, log_floor, *parts = numbers.split(sizes, 1)
+    return lighting._replace(
+        log_ambient=torch.zeros_like(lighting.log_ambient),
+        anchor=level,
+        base=base_layer(thumbnail * log_gain.exp(), log_floor.exp()),
+        correction=Correction(*parts),
+    )
 
 
 def _stretched(
@@ -148,4 +183,4 @@ def _stretched(
         distance = position[..., None] - torch.arange(cells, device=grid.device)
         weights.append((1 - distance.abs()).clamp(min=0))
     with torch.autocast(grid.device.type, enabled=False):
-        return (weights[0] @ grid[0] @ weights[1].mT).unsqueeze(1)
+        return weights[0][:, None] @ grid @ weights[1][:, None].mT

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lowlight_cli.models.attention import Transformer
+from lowlight_cli.models.base_layer import BaseLayer, log_brightness
 from lowlight_cli.models.convolution import Conv, zeroed
 from lowlight_cli.models.unet import chain
 
@@ -31,6 +32,8 @@ class Correction(NamedTuple):
     tint: Tensor  # the logarithm of the ambient light's colour, N x 3 x 1 x 1
     saturation: Tensor  # N x 1 x 1 x 1
     hue_hold: Tensor  # 1 keeps a bright colour's hue; 0 lets it pale, as a longer exposure would
+    adaptation: Tensor  # how far the ambient light follows the base layer, evening it out
+    clarity: Tensor  # how far it runs against the detail, which the curve would otherwise flatten
 
 
 def quantiles(planes: Tensor, shares: tuple[float, ...]) -> Tensor:
@@ -90,23 +93,33 @@ class LCnet(nn.Module):
         width = shape.correction_width
         self.features = chain(Conv, 1, width, width)
         self.perceptron = _perceptron(width + STATISTICS, 96)
-        self.head = zeroed(Conv(96, 6, 1))
+        self.head = zeroed(Conv(96, 8, 1))
 
     def forward(self, log_ambient: Tensor, summary: Tensor) -> Correction:
         pooled = self.features(log_ambient / 1.5 + 1).mean((2, 3))
         hidden = self.perceptron(torch.cat([pooled, summary], 1)[..., None, None])
-        amount, tint, fading, hold = self.head(hidden).float().split([1, 3, 1, 1], 1)
+        amount, tint, shares = self.head(hidden).float().split([1, 3, 4], 1)
+        fading, hue_hold, adaptation, clarity = (shares - 0.5).sigmoid().split(1, 1)
         # Clamped so that "leave it alone" is reached exactly; gradients pass through.
         lift = torch.tanh(amount + 1 - (amount.detach() + 1).clamp(max=0))
         tint = torch.tanh(tint - tint.mean(1, keepdim=True))
-        return Correction(1 - lift, tint, 1 - 0.6 * lift * (fading - 1).sigmoid(), hold.sigmoid())
+        saturation = 1 - 0.5 * lift * fading
+        return Correction(1 - lift, tint, saturation, hue_hold, 0.7 * adaptation, 0.8 * clarity)
 
 
-def illumination(image: Tensor, log_ambient: Tensor, correction: Correction) -> Tensor:
+def ambient_lines(log_ambient: Tensor, base: BaseLayer, correction: Correction) -> Tensor:
+    """N x 2 x h x w: the slope and offset of log ambient light against a pixel's log brightness."""
+    following = correction.adaptation + correction.clarity
+    slope = following * base.slope - correction.clarity
+    return torch.cat([slope, following * base.offset + log_ambient], 1)
+
+
+def illumination(image: Tensor, lines: Tensor, floor: Tensor, correction: Correction) -> Tensor:
     """L is the ambient light in the shadows, and rises with the pixel to 1 at white.
 
     So the reflectance stays within 1, lamps keep their shape, and edges get no halo.
     """
+    log_ambient = lines[:, 1:].addcmul(lines[:, :1], log_brightness(image, floor))
     ambient = (log_ambient.exp() * correction.tint.exp()).clamp(max=1)
     pixel = torch.lerp(image, image.amax(1, keepdim=True), correction.hue_hold).clamp(min=0)
     return torch.lerp(ambient, ambient.new_ones(()), pixel)

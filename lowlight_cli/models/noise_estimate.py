@@ -74,9 +74,11 @@ def estimate_noise(patches: Tensor) -> NoiseEstimate:
     correlation = min(max(0.75 * (1 - kept), 0.0), 1.0)
     samples = differences[1][torch.cat(flattest)].transpose(0, 1).flatten(1)
     between_channels = torch.corrcoef(samples).nan_to_num()
+    # Noise stops growing with the lag and texture does not, so lag 3 may pass lag 2 only so far.
+    far = torch.minimum(by_lag[:, 2], 1.4 * by_lag[:, 1])
     return NoiseEstimate(
         torch.stack([brightness[chosen].mean() for chosen in flattest]),
-        by_lag[:, 2 if correlation > CORRELATED_ABOVE else 0],
+        far if correlation > CORRELATED_ABOVE else by_lag[:, 0],
         correlation,
         (between_channels.sum().item() - between_channels.trace().item()) / 6,
     )

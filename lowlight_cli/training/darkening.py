@@ -36,13 +36,13 @@ def darken(scene: np.ndarray, rng: Generator, exposure: float) -> np.ndarray:
     # A finished photo has had its highlights pulled in and its lighting evened out.
     light *= 1 + rng.uniform(0, 1.7) ** 2 * to_grey(scene) ** 4
     cells = int(rng.integers(2, 5))
-    unevenness = rng.normal(0, rng.uniform(0, 0.5), (cells, cells)).astype(np.float32)
+    unevenness = rng.normal(0, rng.uniform(0, 0.3), (cells, cells)).astype(np.float32)
     light *= np.exp(cv2.resize(unevenness, scene.shape[1::-1], interpolation=cv2.INTER_CUBIC))[
         ..., None
     ]
     # The darker the frame, the worse a camera judges white and black.
-    darkness = np.clip(np.log(0.15 / exposure) / 3, 0, 1)
-    cast = np.exp(rng.normal(0, 0.03 + 0.3 * darkness, 3)).astype(np.float32)
+    darkness = np.clip(np.log(0.06 / exposure) / 2, 0, 1)
+    cast = np.exp(rng.normal(0, 0.02 + 0.25 * darkness, 3)).astype(np.float32)
     black = (rng.uniform(-0.3, 1.2) + rng.normal(0, 0.25, 3)).astype(np.float32) / 255
     return (to_display(light * cast * exposure, contrast) - black).clip(0, 1)
 

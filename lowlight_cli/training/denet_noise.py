@@ -1,25 +1,32 @@
-"""What teaches FIcoder and REFnet to find noise."""
+"""What teaches FIcoder and REFnet to find noise. Errors count relative to local brightness."""
 
-import torch
 from numpy.random import Generator
 from torch import Tensor
 
 from lowlight_cli.models.denet import DEnet
 from lowlight_cli.models.reflectance import brightness_scale
 from lowlight_cli.training.batch import Batch
-from lowlight_cli.training.neighbours import Neighbours
+from lowlight_cli.training.neighbours import REGULARISER, neighbour_pair
 
-REGULARISER = 2.0
 GAMMAS = (0.8, 1.25)
+SOFTENING = 0.01**2
 
 
 def simulated_noise_loss(model: DEnet, batch: Batch) -> Tensor:
-    """Undo the camera simulator. Errors count relative to the local brightness."""
+    """Undo the camera simulator."""
     assert batch.scene is not None
-    error = (batch.noisy - model.refnet(batch.noisy)[0] - batch.scene) / brightness_scale(
-        batch.scene
-    )
-    return (error.square() + 0.01**2).sqrt().mean()
+    error = batch.noisy - model.find_noise(batch.noisy) - batch.scene
+    return ((error / brightness_scale(batch.scene)).square() + SOFTENING).sqrt().mean()
+
+
+def noisy_target_loss(model: DEnet, shown: Tensor, target: Tensor) -> Tensor:
+    """Squared error, which noise in the target does not bias; its root evens out the pictures."""
+    error = (shown - model.find_noise(shown) - target) / brightness_scale(shown)
+    return (error.square().mean((1, 2, 3)) + SOFTENING).sqrt().mean()
+
+
+def random_gamma(photos: Tensor, rng: Generator) -> Tensor:
+    return photos.clamp(min=0) ** photos.new_tensor(rng.uniform(*GAMMAS, (len(photos), 1, 1, 1)))
 
 
 def neighbour_loss(
@@ -29,17 +36,5 @@ def neighbour_loss(
 
     Two outputs held to each other, as the paper has it, agree without losing much noise.
     """
-    gammas = photos.new_tensor(rng.uniform(*GAMMAS, (len(photos), 1, 1, 1)))
-    photos = photos.clamp(min=0) ** gammas
-    neighbours = Neighbours(photos, rng)
-    first, second = neighbours(photos)
-    scale = brightness_scale(first)
-    gap = first - model.refnet(first)[0] - second
-    loss = (gap / scale).square()
-    if regulariser:
-        # Neighbours differ in content too; the full-size result says by how much.
-        with torch.no_grad():
-            whole_first, whole_second = neighbours(photos - model.refnet(photos)[0])
-        loss = loss + regulariser * ((gap - whole_first + whole_second) / scale).square()
-    # The root of each picture's error gives faint and strong noise an equal say.
-    return (loss.mean((1, 2, 3)) / (1 + regulariser) + 0.01**2).sqrt().mean()
+    pair = neighbour_pair(random_gamma(photos, rng), model.find_noise, rng, regulariser)
+    return noisy_target_loss(model, *pair)

@@ -8,9 +8,9 @@ from numpy.random import Generator
 from torch import Tensor
 
 from lowlight_cli.models.denet import DEnet
-from lowlight_cli.models.illumination import illumination, relight
+from lowlight_cli.models.illumination import relight
 from lowlight_cli.training.denet_light import gradients
-from lowlight_cli.training.denet_noise import GAMMAS
+from lowlight_cli.training.denet_noise import random_gamma
 from lowlight_cli.training.neighbours import Neighbours
 
 REGULARISER, CONSISTENCY, COLOUR = 0.5, 0.1, 0.5
@@ -25,18 +25,16 @@ class Decomposition(NamedTuple):
 
 def decompose(model: DEnet, image: Tensor) -> Decomposition:
     """Eq. 11."""
-    clean, lighting = image - model.refnet(image)[0], model.lighting(image)
-    log_ambient = F.interpolate(lighting.log_ambient, image.shape[2:], mode="bilinear")
-    light = illumination(clean, log_ambient, lighting.correction)
+    clean, lighting = image - model.find_noise(image), model.lighting(image)
+    light = lighting.light(clean)
     return Decomposition(clean / light, light, relight(clean, light, lighting.correction))
 
 
 def paper_loss(model: DEnet, photos: Tensor, rng: Generator) -> Tensor:
-    gammas = photos.new_tensor(rng.uniform(*GAMMAS, (len(photos), 1, 1, 1)))
     neighbours = Neighbours(photos, rng)
     first, second = neighbours(photos)
     reflectance, light, enhanced = decompose(model, first)
-    gap = reflectance - decompose(model, second**gammas).reflectance
+    gap = reflectance - decompose(model, random_gamma(second, rng)).reflectance
     with torch.no_grad():
         whole_first, whole_second = neighbours(decompose(model, photos).reflectance)
     agreement = gap.square().mean()  # eq. 12

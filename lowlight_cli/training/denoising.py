@@ -40,8 +40,8 @@ def recorrupted(batch: Batch, rng: Generator) -> Lesson:
     return Lesson(shown, batch.unbiased - batch.fresh_noise / RECORRUPTION)
 
 
-def _every_other_pixel(images: Tensor) -> Tensor:
-    """The four half-size sub-images side by side, each turned so that none lines up with another."""
+def every_other_pixel(images: Tensor) -> Tensor:
+    """The four half-size sub-images side by side, each turned so that no two line up."""
     parts = [images[..., i // 2 :: 2, i % 2 :: 2].rot90(i, (2, 3)) for i in range(4)]
     return torch.cat([torch.cat(parts[:2], 3), torch.cat(parts[2:], 3)], 2)
 
@@ -53,7 +53,7 @@ def noise2void(batch: Batch, rng: Generator) -> Lesson:
     other one, and the pixel's other channels, by hiding them too.
     """
     noisy, target = (
-        torch.where(batch.correlated, _every_other_pixel(images), images)
+        torch.where(batch.correlated, every_other_pixel(images), images)
         for images in (batch.noisy, batch.unbiased)
     )
     count, _, height, width = noisy.shape

@@ -7,9 +7,9 @@ from torch import Tensor
 
 from lowlight_cli.models.illumination import quantiles
 
-DIM, WELL_LIT = 0.34, 0.45  # of mean^0.55 * highlights^0.45
+DIM, WELL_LIT = 0.37, 0.46  # the geometric mean of mid-tones and highlights
 # The most that a photo's mean is multiplied by.
-LARGEST_GAIN, GAIN_WITH_LIGHTS, NIGHT_GAIN = 40.0, 3.0, 2.4
+LARGEST_GAIN, GAIN_WITH_LIGHTS, NIGHT_GAIN = 40.0, 2.7, 2.4
 
 
 class ExposureTarget(NamedTuple):
@@ -19,6 +19,7 @@ class ExposureTarget(NamedTuple):
     need: Tensor  # 0 for a well-lit photo, 1 for a dark one
     daylight: Tensor  # 1 where the mean is a normal photo's, less where night is to stay night
     lights: Tensor  # 1 where something in the photo is near white already
+    local: Tensor  # how much local contrast to add; none where it would only show noise
     grey_world: Tensor  # how much of the overall colour is taken for a cast
 
 
@@ -32,12 +33,13 @@ def exposure_target(thumbnail: Tensor) -> ExposureTarget:
     mean = thumbnail.mean((1, 2, 3)).clamp(min=1e-4)
     median, highlights, peak = quantiles(brightest, (0.5, 0.99, 0.999)).unbind(1)
     value = brightest.mean((1, 2)).clamp(min=1e-4)
-    need = 1 - _ramp(((mean + value) / 2) ** 0.55 * highlights**0.45, DIM, WELL_LIT)
+    lightness = ((mean + value + median) / 3 * highlights.clamp(max=0.8)).sqrt()
+    need = (1 - _ramp(lightness, DIM, WELL_LIT)) * (1 - _ramp(mean, 0.3, 0.4))
     # Only a frame that is dark all over has a cast to correct; a sunset has highlights.
-    murk = 1 - _ramp(highlights, 0.2, 0.55)
+    murk = 1 - _ramp(mean, 0.02, 0.11)
     # Darker scenes stay somewhat darker, and strong colour looks bright at a lower mean.
-    normal = (0.45 * (mean / 0.06) ** 0.2).clamp(max=0.51)
-    normal = torch.minimum(normal, torch.lerp(0.6 * mean / value, normal, murk))
+    normal = (0.45 * (mean / 0.06) ** 0.2).clamp(max=0.52)
+    normal = torch.minimum(normal, torch.lerp(0.66 * mean / value, normal, murk))
     # A dark photo with lights in it was exposed for them: it is night, not a mistake.
     lights = _ramp((highlights + peak) / 2, 0.62, 0.88)
     night = _ramp(peak, 0.2, 0.45) * _ramp((peak / (median + 0.003)).log2(), 3.2, 5)
@@ -47,6 +49,7 @@ def exposure_target(thumbnail: Tensor) -> ExposureTarget:
     )
     reachable = torch.minimum(normal, mean * gain)
     target = mean + need * (reachable - mean).clamp(min=0)
-    grey_world = 0.7 * murk * (1 - night)
-    parts = target, need, reachable / normal, lights, grey_world
+    grey_world = 0.65 * murk * (1 - night) * (1 - lights)
+    local = need * _ramp(mean, 0.04, 0.12) * (1 - 0.6 * torch.maximum(lights, night))
+    parts = target, need, reachable / normal, lights, local, grey_world
     return ExposureTarget(*(part.view(-1, 1, 1, 1) for part in parts))

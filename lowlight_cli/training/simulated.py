@@ -17,7 +17,7 @@ SECOND_EXPOSURE_NOISE = 0.4
 
 def random_scene(rng: Generator, photo: np.ndarray, side: int, most_zoom: float) -> np.ndarray:
     zoom = max(log_uniform(rng, 0.8, most_zoom), 1.0)
-    scene = random_window(rng, photo, round(side / zoom)).astype(np.float32) / 255
+    scene: np.ndarray = random_window(rng, photo, round(side / zoom)).astype(np.float32) / 255
     if zoom > 1:
         scene = cv2.resize(scene, (side, side), interpolation=cv2.INTER_CUBIC)
     if rng.random() < 0.2:

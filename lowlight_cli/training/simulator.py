@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -47,9 +47,9 @@ def stored(image: np.ndarray) -> np.ndarray:
     return np.rint(image.clip(0, 1) * 255) / 255
 
 
-def compressed(image: np.ndarray, rng: Generator) -> np.ndarray:
+def compressed(image: np.ndarray, rng: Generator, lowest_quality: int = 80) -> np.ndarray:
     sampling = rng.choice([0x111111, 0x211111, 0x221111])  # 4:4:4, 4:2:2, 4:2:0
-    options = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(80, 100))]
+    options = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(lowest_quality, 100))]
     options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, int(sampling)]
     data = cv2.imencode(".jpg", np.rint(image[..., ::-1] * 255).astype(np.uint8), options)[1]
     return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB), np.float32) / 255
@@ -153,7 +153,7 @@ def _demosaic(mosaics: np.ndarray, sharp: float) -> np.ndarray:
 
 def raw_camera(scene: np.ndarray, rng: Generator) -> Exposure:
     """A sensor with no noise reduction: shot and read noise, demosaic, colour, tone curve."""
-    linear = np.minimum(to_linear(scene) * log_uniform(rng, 0.06, 1.5), 1)
+    linear = np.minimum(to_linear(scene) * log_uniform(rng, 0.1, 1.5), 1)
     mixing = -rng.uniform(0.1, 1.1) * rng.uniform(
         [[0, 0.3, -0.1], [0.1, 0, 0.05], [-0.1, 0.35, 0]],
         [[0, 0.9, 0.25], [0.35, 0, 0.3], [0.1, 0.9, 0]],
@@ -163,15 +163,18 @@ def raw_camera(scene: np.ndarray, rng: Generator) -> Exposure:
     raw = cv2.transform(linear, np.linalg.inv(develop)).clip(0, 1)
     mosaic = raw[..., 1].copy()
     mosaic[::2, ::2], mosaic[1::2, 1::2] = raw[::2, ::2, 0], raw[1::2, 1::2, 2]
-    shot = log_uniform(rng, 1.5e-4, 2.5e-2)
-    read = (shot**1.09 * log_uniform(rng, 0.7, 3)) ** 2
-    draws = _white(rng, scene) * np.sqrt(shot * mosaic + read)[..., None]
-    floor = -mosaic if rng.random() < 0.7 else -1  # most cameras clip at their black level
-    draws[..., 2] = np.maximum(draws[..., 0], floor)
+    shot = 1.5e-4 * 200 ** rng.beta(1.5, 1)
+    read = (shot * log_uniform(rng, 0.15, 1.8)) ** 2
+    variance = (shot * mosaic + read)[..., None]
+    draws = _white(rng, scene)[..., :2] * np.sqrt(variance)
+    if rng.random() < 0.25:
+        # Cut off at the black level, noise leans to one side, as a gamma distribution does.
+        mean = mosaic[..., None] + math.sqrt(read) / 3
+        draws = (rng.gamma(mean**2 / variance, variance / mean, draws.shape) - mean).astype("f4")
     sharp = 1.0 if rng.random() < 0.75 else rng.random()
-    first, second, clipped = _demosaic(draws, sharp) @ develop.T
-    contrast = rng.uniform(0, 1)
-    noisy = stored(to_display(linear + clipped, contrast))
+    first, second = _demosaic(draws, sharp) @ develop.T
+    contrast = rng.uniform(0, 1) ** 2.5
+    noisy = stored(to_display(linear + first, contrast))
     spread = np.sqrt(cv2.transform(shot * raw + read, develop**2)) * 0.7
     slope = (to_display(linear + spread, contrast) - to_display(linear - spread, contrast)) / (
         2 * spread
@@ -220,6 +223,13 @@ def underexposed(scene: np.ndarray, rng: Generator) -> Exposure:
     return _additive(scene, draw, False, False)
 
 
+def dark_jpeg(scene: np.ndarray, rng: Generator) -> Exposure:
+    """Too dark and then compressed: blocks and colour patches that brightening would reveal."""
+    scene = scene ** rng.uniform(1, 1.5) * log_uniform(rng, 0.05, 0.6)
+    exposure = gaussian(scene, rng, (0, 1.2))
+    return replace(exposure, noisy=compressed(exposure.noisy, rng, 70), correlated=True)
+
+
 SENSORS: dict[str, Sensor] = {
     sensor.__name__: sensor
     for sensor in (
@@ -230,5 +240,6 @@ SENSORS: dict[str, Sensor] = {
         raw_camera,
         processed_camera,
         underexposed,
+        dark_jpeg,
     )
 }
