@@ -1,6 +1,7 @@
 """DEnet's LUMnet and LCnet: how a scene is lit, and how far to correct it."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from lowlight_cli.models.convolution import Conv, zeroed
 from lowlight_cli.models.unet import chain
 
 QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.995, 0.999)
-STATISTICS = 2 * len(QUANTILES) + 9
+STATISTICS = 2 * (2 * len(QUANTILES) + 3) + 6
 DARKEST = 0.001
 
 
@@ -56,11 +57,13 @@ def statistics(thumbnail: Tensor) -> Tensor:
         _logarithmic(colour) - _logarithmic(colour.mean(1, keepdim=True))
         for colour in (thumbnail.mean((2, 3)), thumbnail.square().square().mean((2, 3)) ** 0.25)
     ]
-    return torch.cat([_logarithmic(levels), 4 * torch.cat(casts, 1)], 1)
+    # The logarithm tells dark photos apart, the plain value bright ones.
+    return torch.cat([_logarithmic(levels), 4 * levels - 1.5, 4 * torch.cat(casts, 1)], 1)
 
 
 def _perceptron(inputs: int, hidden: int) -> nn.Sequential:
-    return nn.Sequential(Conv(inputs, hidden, 1), nn.GELU(), Conv(hidden, hidden, 1), nn.GELU())
+    sizes = inputs, hidden, hidden, hidden
+    return nn.Sequential(*(m for a, b in pairwise(sizes) for m in (Conv(a, b, 1), nn.GELU())))
 
 
 class LUMnet(nn.Module):
@@ -99,7 +102,7 @@ class LCnet(nn.Module):
         pooled = self.features(log_ambient / 1.5 + 1).mean((2, 3))
         hidden = self.perceptron(torch.cat([pooled, summary], 1)[..., None, None])
         amount, tint, shares = self.head(hidden).float().split([1, 3, 4], 1)
-        fading, hue_hold, adaptation, clarity = (shares - 0.5).sigmoid().split(1, 1)
+        fading, hue_hold, adaptation, clarity = (shares / 2 - 0.5).sigmoid().split(1, 1)
         # Clamped so that "leave it alone" is reached exactly; gradients pass through.
         lift = torch.tanh(amount + 1 - (amount.detach() + 1).clamp(max=0))
         tint = torch.tanh(tint - tint.mean(1, keepdim=True))

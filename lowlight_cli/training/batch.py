@@ -43,3 +43,9 @@ def random_window(rng: Generator, image: np.ndarray, side: int) -> np.ndarray:
     top, left = (rng.integers(length - side + 1) for length in image.shape[:2])
     window = np.rot90(image[top : top + side, left : left + side], int(rng.integers(4)))
     return window[::-1] if rng.random() < 0.5 else window
+
+
+def random_crops(rng: Generator, photos: list[np.ndarray], count: int, side: int) -> Tensor:
+    """From 8-bit photos."""
+    chosen = rng.integers(len(photos), size=count)
+    return pictures([random_window(rng, photos[index], side) for index in chosen]) / 255

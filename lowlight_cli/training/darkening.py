@@ -28,7 +28,7 @@ class Thumbnails(NamedTuple):
 
 def darken(scene: np.ndarray, rng: Generator, exposure: float) -> np.ndarray:
     """The scene under `exposure` times the light, through a random camera. There is no noise."""
-    contrast = rng.uniform(0, 0.8)
+    contrast = rng.uniform(0.1, 0.9)
     levels = np.linspace(0, 1, 256, dtype=np.float32)
     response = to_display(to_linear(levels), contrast)
     to_light = np.interp(levels, response, to_linear(levels)).astype(np.float32)
@@ -43,7 +43,7 @@ def darken(scene: np.ndarray, rng: Generator, exposure: float) -> np.ndarray:
     # The darker the frame, the worse a camera judges white and black.
     darkness = np.clip(np.log(0.06 / exposure) / 2, 0, 1)
     cast = np.exp(rng.normal(0, 0.02 + 0.25 * darkness, 3)).astype(np.float32)
-    black = (rng.uniform(-0.3, 1.2) + rng.normal(0, 0.25, 3)).astype(np.float32) / 255
+    black = (rng.uniform(0, 2) + rng.normal(0, 0.25, 3)).astype(np.float32) / 255
     return (to_display(light * cast * exposure, contrast) - black).clip(0, 1)
 
 

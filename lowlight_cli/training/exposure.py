@@ -7,7 +7,7 @@ from torch import Tensor
 
 from lowlight_cli.models.illumination import quantiles
 
-DIM, WELL_LIT = 0.37, 0.46  # the geometric mean of mid-tones and highlights
+DIM, WELL_LIT = 0.385, 0.47  # the geometric mean of mid-tones and highlights
 # The most that a photo's mean is multiplied by.
 LARGEST_GAIN, GAIN_WITH_LIGHTS, NIGHT_GAIN = 40.0, 2.7, 2.4
 
@@ -20,7 +20,7 @@ class ExposureTarget(NamedTuple):
     daylight: Tensor  # 1 where the mean is a normal photo's, less where night is to stay night
     lights: Tensor  # 1 where something in the photo is near white already
     local: Tensor  # how much local contrast to add; none where it would only show noise
-    grey_world: Tensor  # how much of the overall colour is taken for a cast
+    murk: Tensor  # 1 where the photo is so dark all over that its colours cannot be trusted
 
 
 def _ramp(values: Tensor, start: float, end: float) -> Tensor:
@@ -31,25 +31,37 @@ def _ramp(values: Tensor, start: float, end: float) -> Tensor:
 def exposure_target(thumbnail: Tensor) -> ExposureTarget:
     brightest = thumbnail.amax(1)
     mean = thumbnail.mean((1, 2, 3)).clamp(min=1e-4)
-    median, highlights, peak = quantiles(brightest, (0.5, 0.99, 0.999)).unbind(1)
     value = brightest.mean((1, 2)).clamp(min=1e-4)
-    lightness = ((mean + value + median) / 3 * highlights.clamp(max=0.8)).sqrt()
-    need = (1 - _ramp(lightness, DIM, WELL_LIT)) * (1 - _ramp(mean, 0.3, 0.4))
-    # Only a frame that is dark all over has a cast to correct; a sunset has highlights.
-    murk = 1 - _ramp(mean, 0.02, 0.11)
-    # Darker scenes stay somewhat darker, and strong colour looks bright at a lower mean.
-    normal = (0.45 * (mean / 0.06) ** 0.2).clamp(max=0.52)
-    normal = torch.minimum(normal, torch.lerp(0.66 * mean / value, normal, murk))
-    # A dark photo with lights in it was exposed for them: it is night, not a mistake.
-    lights = _ramp((highlights + peak) / 2, 0.62, 0.88)
+    median, bright, highlights, peak = quantiles(brightest, (0.5, 0.9, 0.99, 0.999)).unbind(1)
+
+    # The median finds a backlit subject, which a bright sky hides from the mean.
+    mid_tones = torch.minimum(median, (mean + value) / 2)
+    lightness = (mid_tones * highlights.clamp(max=0.8)).sqrt()
+    need = (1 - _ramp(lightness, DIM, WELL_LIT)) * (1 - _ramp(mean, 0.32, 0.42))
+
+    # A dark photo with lights in it was exposed for them. If they are small and far above the
+    # rest, or the rest is truly black, it is night and not a mistake.
+    lights = _ramp((highlights + peak) / 2, 0.68, 0.92)
+    small = _ramp((peak / (bright + 0.003)).log2(), 0.4, 1)
     night = _ramp(peak, 0.2, 0.45) * _ramp((peak / (median + 0.003)).log2(), 3.2, 5)
+    night = night * torch.maximum(small, 1 - _ramp(median, 0.01, 0.03))
+
+    # Only a frame that is dark all over has a cast to correct; a sunset has highlights.
+    murk = 1 - _ramp(mean, 0.03, 0.13)
+    # Darker scenes stay somewhat darker, and strong colour looks bright at a lower mean.
+    normal = (0.455 * (mean / 0.06) ** 0.2).clamp(max=0.53)
+    normal = torch.minimum(normal, torch.lerp(0.68 * mean / value, normal, murk))
     gain = torch.minimum(
         LARGEST_GAIN * (GAIN_WITH_LIGHTS / LARGEST_GAIN) ** lights,
         LARGEST_GAIN * (NIGHT_GAIN / LARGEST_GAIN) ** night,
     )
-    reachable = torch.minimum(normal, mean * gain)
-    target = mean + need * (reachable - mean).clamp(min=0)
-    grey_world = 0.65 * murk * (1 - night) * (1 - lights)
-    local = need * _ramp(mean, 0.04, 0.12) * (1 - 0.6 * torch.maximum(lights, night))
-    parts = target, need, reachable / normal, lights, local, grey_world
+    reachable = torch.minimum(normal * torch.minimum(1 - night / 2, 1 - lights / 4), mean * gain)
+    parts = ExposureTarget(
+        mean=mean + need * (reachable - mean).clamp(min=0),
+        need=need,
+        daylight=reachable / normal,
+        lights=lights,
+        local=need * _ramp(mean, 0.045, 0.13) * (1 - 0.6 * torch.maximum(lights, night)),
+        murk=murk * (1 - night) * (1 - lights),
+    )
     return ExposureTarget(*(part.view(-1, 1, 1, 1) for part in parts))

@@ -23,7 +23,7 @@ from lowlight_cli.models.catalogue import build_model, preset
 from lowlight_cli.models.contract import Model
 from lowlight_cli.models.denet import DEnet
 from lowlight_cli.models.denoiser import DenoiserModel
-from lowlight_cli.training.batch import pictures, random_window
+from lowlight_cli.training.batch import random_crops
 from lowlight_cli.training.checkpoint import load_checkpoint, save_checkpoint
 from lowlight_cli.training.darkening import ThumbnailBatches
 from lowlight_cli.training.denet_light import lighting_loss
@@ -94,9 +94,7 @@ def stage_objective(model: Model, stage: Stage, data: Path) -> Objective:
     assert isinstance(model, DEnet)
 
     def real_crops(rng: Generator) -> Tensor:
-        chosen = rng.integers(len(real), size=stage.batch)
-        crops = [random_window(rng, real[index], 2 * stage.side) for index in chosen]
-        return pictures(crops).to(device) / 255
+        return random_crops(rng, real, stage.batch, 2 * stage.side).to(device)
 
     def noise_loss(rng: Generator) -> Tensor:
         if rng.random() < stage.real_share:
