@@ -17,7 +17,8 @@ from lowlight_cli.models.illumination import (
     LCnet,
     LUMnet,
     ambient_lines,
-    illumination,
+    log_illumination,
+    log_level,
     relight,
     statistics,
 )
@@ -46,7 +47,7 @@ CONFIGS = {
 
 class Lighting(NamedTuple):
     log_ambient: Tensor  # LUMnet's answer, N x 1 x GRID x GRID
-    anchor: Tensor  # added to it, so that following the base layer leaves the mean alone
+    anchor: Tensor  # added to it, so that following the picture leaves the mean alone
     base: BaseLayer
     correction: Correction
     summary: Tensor
@@ -56,10 +57,10 @@ class Lighting(NamedTuple):
     def lines(self) -> Tensor:
         return ambient_lines(self.log_ambient + self.anchor, self.base, self.correction)
 
-    def light(self, image: Tensor) -> Tensor:
-        """The illumination of a picture that is seen whole."""
+    def log_light(self, image: Tensor) -> Tensor:
+        """Of a picture that is seen whole."""
         lines = F.interpolate(self.lines, image.shape[2:], mode="bilinear")
-        return illumination(image, lines, self.base.floor, self.correction)
+        return log_illumination(image, lines, self.base.floor, self.correction)
 
 
 class Context(NamedTuple):
@@ -94,8 +95,9 @@ class DEnet(Model):
         # Stretched bilinearly, the coarse grid itself would leave creases in a sky.
         log_ambient = F.interpolate(log_ambient, GRID, mode="bicubic")
         base = base_layer(thumbnail)
-        mean = log_brightness(thumbnail.mean((2, 3), keepdim=True), base.floor)
-        anchor = -correction.adaptation * mean
+        mean = thumbnail.mean((1, 2, 3), keepdim=True)
+        anchor = -correction.adaptation * log_brightness(mean, base.floor)
+        anchor = anchor - correction.toe * log_level(mean, correction.hue_hold)
         return Lighting(log_ambient, anchor, base, correction, summary, attention)
 
     def exposure(self, overview: Overview) -> tuple[float, ...]:
@@ -139,11 +141,12 @@ class DEnet(Model):
             return {"image": clean}
         if context.gain != 1:
             clean *= context.gain
-        light = illumination(
+        log_light = log_illumination(
             clean, self._lines(tiles, context, origins), lighting.base.floor, lighting.correction
         )
-        result = {"image": relight(clean, light, lighting.correction)}
+        result = {"image": relight(clean, log_light, lighting.correction)}
         if look.layers:
+            light = log_light.exp()
             result["reflectance"], result["illumination"] = clean / light, light
             result["noise"] = 0.5 + look.denoise * noise / light
         return result

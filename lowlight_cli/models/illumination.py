@@ -17,6 +17,7 @@ from lowlight_cli.models.unet import chain
 QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.995, 0.999)
 STATISTICS = 2 * (2 * len(QUANTILES) + 3) + 6
 DARKEST = 0.001
+BLACK = 0.002  # where the toe stops steepening
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Correction(NamedTuple):
     hue_hold: Tensor  # 1 keeps a bright colour's hue; 0 lets it pale, as a longer exposure would
     adaptation: Tensor  # how far the ambient light follows the base layer, evening it out
     clarity: Tensor  # how far it runs against the detail, which the curve would otherwise flatten
+    toe: Tensor  # how far it follows each pixel, which undoes a camera's crushed shadows
+    knee: Tensor  # 1 rolls highlights off gently; more keeps their contrast for longer
 
 
 def quantiles(planes: Tensor, shares: tuple[float, ...]) -> Tensor:
@@ -67,7 +70,7 @@ def _perceptron(inputs: int, hidden: int) -> nn.Sequential:
 
 
 class LUMnet(nn.Module):
-    """Estimates the logarithm of the ambient light, which `illumination` makes into L."""
+    """Estimates the logarithm of the ambient light, which `log_illumination` makes into L."""
 
     def __init__(self, shape: IlluminationShape) -> None:
         super().__init__()
@@ -96,18 +99,19 @@ class LCnet(nn.Module):
         width = shape.correction_width
         self.features = chain(Conv, 1, width, width)
         self.perceptron = _perceptron(width + STATISTICS, 96)
-        self.head = zeroed(Conv(96, 8, 1))
+        self.head = zeroed(Conv(96, 10, 1))
 
     def forward(self, log_ambient: Tensor, summary: Tensor) -> Correction:
         pooled = self.features(log_ambient / 1.5 + 1).mean((2, 3))
         hidden = self.perceptron(torch.cat([pooled, summary], 1)[..., None, None])
-        amount, tint, shares = self.head(hidden).float().split([1, 3, 4], 1)
-        fading, hue_hold, adaptation, clarity = (shares / 2 - 0.5).sigmoid().split(1, 1)
+        amount, tint, shares = self.head(hidden).float().split([1, 3, 6], 1)
+        fading, hue_hold, adaptation, clarity, toe, knee = (shares - 0.5).sigmoid().split(1, 1)
         # Clamped so that "leave it alone" is reached exactly; gradients pass through.
         lift = torch.tanh(amount + 1 - (amount.detach() + 1).clamp(max=0))
         tint = torch.tanh(tint - tint.mean(1, keepdim=True))
         saturation = 1 - 0.5 * lift * fading
-        return Correction(1 - lift, tint, saturation, hue_hold, 0.7 * adaptation, 0.8 * clarity)
+        curve = 0.5 * adaptation, 0.8 * clarity, 0.5 * toe, 1 + 4 * knee
+        return Correction(1 - lift, tint, saturation, hue_hold, *curve)
 
 
 def ambient_lines(log_ambient: Tensor, base: BaseLayer, correction: Correction) -> Tensor:
@@ -117,18 +121,27 @@ def ambient_lines(log_ambient: Tensor, base: BaseLayer, correction: Correction) 
     return torch.cat([slope, following * base.offset + log_ambient], 1)
 
 
-def illumination(image: Tensor, lines: Tensor, floor: Tensor, correction: Correction) -> Tensor:
-    """L is the ambient light in the shadows, and rises with the pixel to 1 at white.
+def log_level(image: Tensor, hue_hold: Tensor) -> Tensor:
+    return torch.lerp(image, image.amax(1, keepdim=True), hue_hold).clamp(min=0).add(BLACK).log()
+
+
+def rising_to_white(log_ambient: Tensor, log_pixel: Tensor, knee: Tensor) -> Tensor:
+    """Log L: the ambient light in the shadows, rising with the pixel to 1 at white.
 
     So the reflectance stays within 1, lamps keep their shape, and edges get no halo.
     """
+    ambient, pixel = ((log.clamp(max=0) * knee).exp() for log in (log_ambient, log_pixel))
+    return torch.lerp(ambient, ambient.new_ones(()), pixel).log() / knee
+
+
+def log_illumination(image: Tensor, lines: Tensor, floor: Tensor, correction: Correction) -> Tensor:
+    log_pixel = log_level(image, correction.hue_hold)
     log_ambient = lines[:, 1:].addcmul(lines[:, :1], log_brightness(image, floor))
-    ambient = (log_ambient.exp() * correction.tint.exp()).clamp(max=1)
-    pixel = torch.lerp(image, image.amax(1, keepdim=True), correction.hue_hold).clamp(min=0)
-    return torch.lerp(ambient, ambient.new_ones(()), pixel)
+    log_ambient = (log_ambient + correction.tint).addcmul(log_pixel, correction.toe)
+    return rising_to_white(log_ambient, log_pixel, correction.knee)
 
 
-def relight(image: Tensor, light: Tensor, correction: Correction) -> Tensor:
+def relight(image: Tensor, log_light: Tensor, correction: Correction) -> Tensor:
     """R * L^alpha with R = image / L (eq. 11)."""
-    lit = (light.log() * (correction.exponent - 1)).exp() * image
+    lit = (log_light * (correction.exponent - 1)).exp() * image
     return torch.lerp(lit.mean(1, keepdim=True), lit, correction.saturation)

@@ -26,8 +26,9 @@ class Decomposition(NamedTuple):
 def decompose(model: DEnet, image: Tensor) -> Decomposition:
     """Eq. 11."""
     clean, lighting = image - model.find_noise(image), model.lighting(image)
-    light = lighting.light(clean)
-    return Decomposition(clean / light, light, relight(clean, light, lighting.correction))
+    log_light = lighting.log_light(clean)
+    light = log_light.exp()
+    return Decomposition(clean / light, light, relight(clean, log_light, lighting.correction))
 
 
 def paper_loss(model: DEnet, photos: Tensor, rng: Generator) -> Tensor:

@@ -10,6 +10,7 @@ from lowlight_cli.models.illumination import quantiles
 DIM, WELL_LIT = 0.385, 0.47  # the geometric mean of mid-tones and highlights
 # The most that a photo's mean is multiplied by.
 LARGEST_GAIN, GAIN_WITH_LIGHTS, NIGHT_GAIN = 40.0, 2.7, 2.4
+TOE = 0.4  # a crushed photo is raised to the power of 1 minus this
 
 
 class ExposureTarget(NamedTuple):
@@ -20,6 +21,8 @@ class ExposureTarget(NamedTuple):
     daylight: Tensor  # 1 where the mean is a normal photo's, less where night is to stay night
     lights: Tensor  # 1 where something in the photo is near white already
     local: Tensor  # how much local contrast to add; none where it would only show noise
+    crushed: Tensor  # 1 where all of the photo lies in the toe of the camera's tone curve
+    headroom: Tensor  # 1 where the highlights will still fit below white once it is brightened
     murk: Tensor  # 1 where the photo is so dark all over that its colours cannot be trusted
 
 
@@ -49,19 +52,22 @@ def exposure_target(thumbnail: Tensor) -> ExposureTarget:
     # Only a frame that is dark all over has a cast to correct; a sunset has highlights.
     murk = 1 - _ramp(mean, 0.03, 0.13)
     # Darker scenes stay somewhat darker, and strong colour looks bright at a lower mean.
-    normal = (0.455 * (mean / 0.06) ** 0.2).clamp(max=0.53)
+    normal = (0.45 * (mean / 0.06) ** 0.27).clamp(max=0.53)
     normal = torch.minimum(normal, torch.lerp(0.68 * mean / value, normal, murk))
     gain = torch.minimum(
         LARGEST_GAIN * (GAIN_WITH_LIGHTS / LARGEST_GAIN) ** lights,
         LARGEST_GAIN * (NIGHT_GAIN / LARGEST_GAIN) ** night,
     )
     reachable = torch.minimum(normal * torch.minimum(1 - night / 2, 1 - lights / 4), mean * gain)
+    crushed = need * (1 - night) * (1 - lights) * (1 - _ramp(mean, 0.11, 0.28))
     parts = ExposureTarget(
         mean=mean + need * (reachable - mean).clamp(min=0),
         need=need,
         daylight=reachable / normal,
         lights=lights,
         local=need * _ramp(mean, 0.045, 0.13) * (1 - 0.6 * torch.maximum(lights, night)),
+        crushed=crushed,
+        headroom=1 - _ramp(normal * (highlights / mean) ** (1 - TOE), 1.2, 2.4),
         murk=murk * (1 - night) * (1 - lights),
     )
     return ExposureTarget(*(part.view(-1, 1, 1, 1) for part in parts))
