@@ -110,7 +110,7 @@ class LCnet(nn.Module):
         lift = torch.tanh(amount + 1 - (amount.detach() + 1).clamp(max=0))
         tint = torch.tanh(tint - tint.mean(1, keepdim=True))
         saturation = 1 - 0.5 * lift * fading
-        curve = 0.5 * adaptation, 0.8 * clarity, 0.5 * toe, 1 + 4 * knee
+        curve = 0.5 * adaptation, 0.8 * clarity, 0.5 * toe, 1 + 5 * knee
         return Correction(1 - lift, tint, saturation, hue_hold, *curve)
 
 

@@ -10,10 +10,10 @@ from lowlight_cli.models.illumination import log_level, relight, rising_to_white
 from lowlight_cli.training.darkening import Thumbnails
 from lowlight_cli.training.exposure import TOE, ExposureTarget, exposure_target
 
-EVENING_OUT = 0.35  # how far a dark photo's base layer is drawn towards one brightness
-DETAIL_GAIN = 0.4
+EVENING_OUT = 0.27  # how far a dark photo's base layer is drawn towards one brightness
+DETAIL_GAIN = 0.33
 GREY_WORLD, FADING = 0.85, 0.15  # for the murkiest photos
-HARDEST_KNEE = 4
+HARDEST_KNEE = 5.5
 SMOOTHNESS = 0.06
 TRUE_BLACK, BLACK_LIFT = 5 / 255, 6 / 255  # beside lights, black may rise only this far
 
@@ -31,11 +31,11 @@ def _wanted(source: Tensor, target: ExposureTarget, toe: Tensor) -> Tensor:
     slope, offset, floor = base_layer(source)
     brightness = log_brightness(source, floor)
     base = slope * brightness + offset
-    evened = EVENING_OUT * (1 - target.crushed) * base - DETAIL_GAIN * (brightness - base)
+    evened = EVENING_OUT * (1 - target.headroom) * base - DETAIL_GAIN * (brightness - base)
     log_pixel = log_level(source, 0.25 * (1 - target.crushed) + 0.65 * target.lights)
     log_ambient = target.local * evened + toe * log_pixel
     log_ambient = log_ambient - log_ambient.mean((1, 2, 3), keepdim=True)
-    knee = 1 + (HARDEST_KNEE - 1) * target.crushed * target.headroom
+    knee = 1 + (HARDEST_KNEE - 1) * target.headroom
     exposed = source
     for _ in range(6):
         log_ambient = log_ambient + 1.3 * (_each(exposed).add(1e-4) / target.mean).log()
@@ -70,4 +70,4 @@ def lighting_loss(model: DEnet, batch: Thumbnails) -> Tensor:
     loss = exposure + consistency + 0.5 * on_target + SMOOTHNESS * smoothness
     # The same error shows more in a picture that is to stay dark.
     loss = loss / (2 * target.mean.clamp(0.04, 0.5)).sqrt()
-    return (loss + (15 - 10 * target.crushed) * blown + 2.5 * target.lights * washed_out).mean()
+    return (loss + (15 - 10 * target.headroom) * blown + 2.5 * target.lights * washed_out).mean()

@@ -22,7 +22,7 @@ class ExposureTarget(NamedTuple):
     lights: Tensor  # 1 where something in the photo is near white already
     local: Tensor  # how much local contrast to add; none where it would only show noise
     crushed: Tensor  # 1 where all of the photo lies in the toe of the camera's tone curve
-    headroom: Tensor  # 1 where the highlights will still fit below white once it is brightened
+    headroom: Tensor  # 1 where a crushed photo will fit below white without being squeezed
     murk: Tensor  # 1 where the photo is so dark all over that its colours cannot be trusted
 
 
@@ -60,6 +60,7 @@ def exposure_target(thumbnail: Tensor) -> ExposureTarget:
     )
     reachable = torch.minimum(normal * torch.minimum(1 - night / 2, 1 - lights / 4), mean * gain)
     crushed = need * (1 - night) * (1 - lights) * (1 - _ramp(mean, 0.11, 0.28))
+    raised_highlights = normal * (highlights / mean) ** (1 - TOE)
     parts = ExposureTarget(
         mean=mean + need * (reachable - mean).clamp(min=0),
         need=need,
@@ -67,7 +68,7 @@ def exposure_target(thumbnail: Tensor) -> ExposureTarget:
         lights=lights,
         local=need * _ramp(mean, 0.045, 0.13) * (1 - 0.6 * torch.maximum(lights, night)),
         crushed=crushed,
-        headroom=1 - _ramp(normal * (highlights / mean) ** (1 - TOE), 1.2, 2.4),
+        headroom=crushed * (1 - _ramp(raised_highlights, 0.6, 1.6)) * (1 - _ramp(mean, 0.1, 0.17)),
         murk=murk * (1 - night) * (1 - lights),
     )
     return ExposureTarget(*(part.view(-1, 1, 1, 1) for part in parts))
