@@ -10,8 +10,8 @@ from lowlight_cli.models.illumination import log_level, relight, rising_to_white
 from lowlight_cli.training.darkening import Thumbnails
 from lowlight_cli.training.exposure import TOE, ExposureTarget, exposure_target
 
-EVENING_OUT = 0.27  # how far a dark photo's base layer is drawn towards one brightness
-DETAIL_GAIN = 0.33
+EVENING_OUT = 0.35  # how far a dark photo's base layer is drawn towards one brightness
+DETAIL_GAIN = 0.4
 GREY_WORLD, FADING = 0.85, 0.15  # for the murkiest photos
 HARDEST_KNEE = 5.5
 SMOOTHNESS = 0.06
@@ -31,7 +31,7 @@ def _wanted(source: Tensor, target: ExposureTarget, toe: Tensor) -> Tensor:
     slope, offset, floor = base_layer(source)
     brightness = log_brightness(source, floor)
     base = slope * brightness + offset
-    evened = EVENING_OUT * (1 - target.headroom) * base - DETAIL_GAIN * (brightness - base)
+    evened = EVENING_OUT * (1 - target.crushed) * base - DETAIL_GAIN * (brightness - base)
     log_pixel = log_level(source, 0.25 * (1 - target.crushed) + 0.65 * target.lights)
     log_ambient = target.local * evened + toe * log_pixel
     log_ambient = log_ambient - log_ambient.mean((1, 2, 3), keepdim=True)

@@ -10,7 +10,7 @@ from lowlight_cli.models.illumination import quantiles
 DIM, WELL_LIT = 0.385, 0.47  # the geometric mean of mid-tones and highlights
 # The most that a photo's mean is multiplied by.
 LARGEST_GAIN, GAIN_WITH_LIGHTS, NIGHT_GAIN = 40.0, 2.7, 2.4
-TOE = 0.4  # a crushed photo is raised to the power of 1 minus this
+TOE = 0.39  # a crushed photo is raised to the power of 1 minus this
 
 
 class ExposureTarget(NamedTuple):
@@ -52,14 +52,14 @@ def exposure_target(thumbnail: Tensor) -> ExposureTarget:
     # Only a frame that is dark all over has a cast to correct; a sunset has highlights.
     murk = 1 - _ramp(mean, 0.03, 0.13)
     # Darker scenes stay somewhat darker, and strong colour looks bright at a lower mean.
-    normal = (0.45 * (mean / 0.06) ** 0.27).clamp(max=0.53)
+    normal = (0.45 * (mean / 0.06) ** 0.25).clamp(max=0.53)
     normal = torch.minimum(normal, torch.lerp(0.68 * mean / value, normal, murk))
     gain = torch.minimum(
         LARGEST_GAIN * (GAIN_WITH_LIGHTS / LARGEST_GAIN) ** lights,
         LARGEST_GAIN * (NIGHT_GAIN / LARGEST_GAIN) ** night,
     )
     reachable = torch.minimum(normal * torch.minimum(1 - night / 2, 1 - lights / 4), mean * gain)
-    crushed = need * (1 - night) * (1 - lights) * (1 - _ramp(mean, 0.11, 0.28))
+    crushed = need * (1 - night) * (1 - lights) * (1 - _ramp(mean, 0.07, 0.125))
     raised_highlights = normal * (highlights / mean) ** (1 - TOE)
     parts = ExposureTarget(
         mean=mean + need * (reachable - mean).clamp(min=0),
@@ -68,7 +68,7 @@ def exposure_target(thumbnail: Tensor) -> ExposureTarget:
         lights=lights,
         local=need * _ramp(mean, 0.045, 0.13) * (1 - 0.6 * torch.maximum(lights, night)),
         crushed=crushed,
-        headroom=crushed * (1 - _ramp(raised_highlights, 0.6, 1.6)) * (1 - _ramp(mean, 0.1, 0.17)),
+        headroom=crushed * (1 - _ramp(raised_highlights, 0.75, 1.6)),
         murk=murk * (1 - night) * (1 - lights),
     )
     return ExposureTarget(*(part.view(-1, 1, 1, 1) for part in parts))
