@@ -57,8 +57,8 @@ def lighting_loss(model: DEnet, batch: Thumbnails) -> Tensor:
     shown, scene = (images[..., ::2, ::2].contiguous() for images in (batch.shown, batch.scene))
     result = relight(shown, lighting.log_light(shown), lighting.correction)
 
-    # Where a photo was darkened and should come back to daylight, its scene shows how.
-    known = batch.darkened & (target.need * target.daylight * (1 - target.lights) > 0.8)
+    # Where a photo was crushed by darkening and should come back to daylight, its scene shows how.
+    known = batch.darkened & (target.crushed * target.daylight > 0.8)
     source = torch.where(known, scene, _without_cast(shown, target))
     error = result - _wanted(source, target, TOE * target.crushed * ~known)
     exposure, consistency = _each(error), _each(gradients(error))

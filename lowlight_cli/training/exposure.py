@@ -59,7 +59,7 @@ def exposure_target(thumbnail: Tensor) -> ExposureTarget:
         LARGEST_GAIN * (NIGHT_GAIN / LARGEST_GAIN) ** night,
     )
     reachable = torch.minimum(normal * torch.minimum(1 - night / 2, 1 - lights / 4), mean * gain)
-    crushed = need * (1 - night) * (1 - lights) * (1 - _ramp(mean, 0.07, 0.125))
+    crushed = need * (1 - night) * (1 - lights) * (1 - _ramp(mean, 0.075, 0.135))
     raised_highlights = normal * (highlights / mean) ** (1 - TOE)
     parts = ExposureTarget(
         mean=mean + need * (reachable - mean).clamp(min=0),
@@ -68,7 +68,7 @@ def exposure_target(thumbnail: Tensor) -> ExposureTarget:
         lights=lights,
         local=need * _ramp(mean, 0.045, 0.13) * (1 - 0.6 * torch.maximum(lights, night)),
         crushed=crushed,
-        headroom=crushed * (1 - _ramp(raised_highlights, 0.75, 1.6)),
+        headroom=crushed * (1 - _ramp(raised_highlights, 0.85, 1.6)),
         murk=murk * (1 - night) * (1 - lights),
     )
     return ExposureTarget(*(part.view(-1, 1, 1, 1) for part in parts))
