@@ -1,7 +1,7 @@
 """What every source of training crops hands to every objective."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import torch
@@ -21,10 +21,11 @@ class Batch:
     channels_independent: Tensor
     second: Tensor | None = None  # another noisy exposure of the scene
     scene: Tensor | None = None  # what the simulator started from; no denoiser looks at it
+    spacing: int = 2  # how far apart correlated pixels must be to count as independent
 
     def to(self, device: torch.device) -> "Batch":
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return Batch(**{k: v.to(device) for k, v in values.items() if v is not None})
+        return replace(self, **{k: v.to(device) for k, v in values.items() if torch.is_tensor(v)})
 
 
 Batches = Callable[[Generator], Batch]

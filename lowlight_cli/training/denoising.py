@@ -40,22 +40,28 @@ def recorrupted(batch: Batch, rng: Generator) -> Lesson:
     return Lesson(shown, batch.unbiased - batch.fresh_noise / RECORRUPTION)
 
 
-def every_other_pixel(images: Tensor) -> Tensor:
-    """The four half-size sub-images side by side, each turned so that no two line up."""
-    parts = [images[..., i // 2 :: 2, i % 2 :: 2].rot90(i, (2, 3)) for i in range(4)]
-    return torch.cat([torch.cat(parts[:2], 3), torch.cat(parts[2:], 3)], 2)
+def decorrelated(images: Tensor, batch: Batch) -> Tensor:
+    """Where noise is correlated: the sub-images of every few pixels, turned and side by side."""
+    step, side = batch.spacing, images.shape[2]
+    whole = side - side % step
+    rows = [
+        torch.cat(
+            [images[..., y:whole:step, x:whole:step].rot90(2 * y + x, (2, 3)) for x in range(step)],
+            3,
+        )
+        for y in range(step)
+    ]
+    mosaic = F.pad(torch.cat(rows, 2), (0, side - whole) * 2)
+    return torch.where(batch.correlated, mosaic, images)
 
 
 def noise2void(batch: Batch, rng: Generator) -> Lesson:
     """Hide pixels behind a random neighbour and predict them.
 
-    Whatever shares the hidden pixel's noise is kept out of sight: adjacent pixels, by taking every
-    other one, and the pixel's other channels, by hiding them too.
+    Whatever shares the hidden pixel's noise is kept out of sight: adjacent pixels, by taking one in
+    every few, and the pixel's other channels, by hiding them too.
     """
-    noisy, target = (
-        torch.where(batch.correlated, every_other_pixel(images), images)
-        for images in (batch.noisy, batch.unbiased)
-    )
+    noisy, target = (decorrelated(images, batch) for images in (batch.noisy, batch.unbiased))
     count, _, height, width = noisy.shape
     dice = torch.from_numpy(rng.random(noisy.shape, "float32")).to(noisy.device)
     hidden = torch.where(batch.channels_independent, dice, dice[:, :1]) < HIDDEN_SHARE

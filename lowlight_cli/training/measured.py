@@ -51,6 +51,7 @@ class MeasuredBatches:
     biases: list[Tensor]  # for each crop, what `without_bias` adds
     size: int
     side: int
+    spacing: int = 2
 
     def __call__(self, rng: Generator) -> Batch:
         windows, noises = [], []
@@ -74,4 +75,5 @@ class MeasuredBatches:
                 [noise.channel_correlation < INDEPENDENT_BELOW for noise in noises]
             ),
             second=second[0] + bias if second else None,
+            spacing=self.spacing,
         )

@@ -10,21 +10,15 @@ from lowlight_cli.methods import objective_and_network
 from lowlight_cli.models.contract import Model
 from lowlight_cli.models.denet import DEnet
 from lowlight_cli.models.denoiser import DenoiserModel
-from lowlight_cli.training.batch import Batch
 from lowlight_cli.training.crops import TILE, Crop
 from lowlight_cli.training.denet_noise import neighbour_loss, noisy_target_loss
-from lowlight_cli.training.denoising import denoising_loss, every_other_pixel, recorrupted
+from lowlight_cli.training.denoising import decorrelated, denoising_loss, recorrupted
 from lowlight_cli.training.judge import denoise_crops
 from lowlight_cli.training.loop import Objective
 from lowlight_cli.training.measured import MeasuredBatches, without_bias
 from lowlight_cli.training.neighbours import REGULARISER, neighbour_pair
 
 BATCH, SIDE = 8, 80
-
-
-def _decorrelated(batch: Batch) -> Tensor:
-    """Adjacent pixels that share their noise would teach a network to keep it."""
-    return torch.where(batch.correlated, every_other_pixel(batch.unbiased), batch.unbiased)
 
 
 def own_photos_objective(model: Model, crops: list[Crop], precision: str) -> Objective:
@@ -40,7 +34,8 @@ def own_photos_objective(model: Model, crops: list[Crop], precision: str) -> Obj
         def denet_loss(rng: Generator) -> Tensor:
             # Neighbours need no noise model, but only recorruption sees detail at its own scale.
             if rng.random() < 0.3:
-                return neighbour_loss(model, _decorrelated(whole(rng).to(device)), rng)
+                batch = whole(rng).to(device)
+                return neighbour_loss(model, decorrelated(batch.unbiased, batch), rng)
             shown, target, _ = recorrupted(windows(rng).to(device), rng)
             return noisy_target_loss(model, shown, target)
 
@@ -48,14 +43,16 @@ def own_photos_objective(model: Model, crops: list[Crop], precision: str) -> Obj
 
     assert isinstance(model, DenoiserModel)
     has_pairs = len(crops[0].pixels) > 3
-    if objective_and_network(model.config.method)[0] != "n2n" or has_pairs:
+    objective, _ = objective_and_network(model.config.method)
+    if objective == "n2v" and any(crop.source.noise.correlated for crop in crops):
+        windows = replace(whole, size=BATCH // 2, spacing=4)
+    if objective != "n2n" or has_pairs:
         return lambda rng: denoising_loss(model, windows(rng).to(device), rng)
 
     def neighbours_loss(rng: Generator) -> Tensor:
         batch = whole(rng).to(device)
-        first, second = neighbour_pair(
-            _decorrelated(batch), lambda photos: model.network(photos).noise, rng, REGULARISER
-        )
+        photos = decorrelated(batch.unbiased, batch)
+        first, second = neighbour_pair(photos, lambda x: model.network(x).noise, rng, REGULARISER)
         return denoising_loss(model, replace(batch, noisy=first, second=second), rng)
 
     return neighbours_loss

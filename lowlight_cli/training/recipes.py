@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -47,7 +47,14 @@ class Stage:
     clean: list[str] = field(default_factory=list)  # folders to simulate on
     real: list[str] = field(default_factory=list)  # folders to take as they are
     sensors: dict[str, float] = field(default_factory=dict)
+    spacing: int = 2  # Noise2Void takes one in this many correlated pixels, along each axis
     real_share: float = 0.0  # of the steps of a "noise" stage
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What checkpoints and weights keep of it. A default is left out, so fields can be added."""
+        defaults = asdict(Stage("", 0, 0, 0))
+        return {name: value for name, value in asdict(self).items() if value != defaults[name]}
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,7 @@ def stage_objective(model: Model, stage: Stage, data: Path) -> Objective:
         [photo for folder in folders for photo in _folder(data / folder)]
         for folders in (stage.clean, stage.real)
     )
-    simulated = SimulatedBatches(clean, stage.sensors, stage.batch, stage.side)
+    simulated = SimulatedBatches(clean, stage.sensors, stage.batch, stage.side, stage.spacing)
     if isinstance(model, DenoiserModel):
         return lambda rng: denoising_loss(model, simulated(rng).to(device), rng)
     assert isinstance(model, DEnet)
@@ -124,13 +131,16 @@ def train_recipe(name: str, recipe: Recipe, data: Path, out: Path, work: Path, d
         schedule = Schedule(stage.learning_rate, stage.steps, seed=number)
         trainer = Trainer(model, stage_objective(model, stage, data), schedule, precision)
         checkpoint = work / f"{name}.{number}.checkpoint"
-        settings = {"stages": [asdict(done) for done in recipe.stages[: number + 1]]}
+        settings = {"stages": [done.record for done in recipe.stages[: number + 1]]}
         if checkpoint.exists():
             trainer.restore(load_checkpoint(checkpoint, settings))
         for _ in tqdm(trainer.run(), name, stage.steps, initial=trainer.step, mininterval=2):
             if trainer.step % CHECKPOINT_STEPS == 0 or trainer.step == stage.steps:
                 save_checkpoint(checkpoint, trainer.state(), settings)
-    record = {"start": recipe.start or "scratch", "stages": [asdict(s) for s in recipe.stages]}
+    record = {
+        "start": recipe.start or "scratch",
+        "stages": [stage.record for stage in recipe.stages],
+    }
     save_weights(out / f"{name}.safetensors", model, recipe=record, credit=recipe.credit, half=True)
 
 

@@ -35,6 +35,7 @@ class SimulatedBatches:
     mixture: dict[str, float]  # each sensor's share
     size: int
     side: int
+    spacing: int = 2
 
     def __call__(self, rng: Generator) -> Batch:
         # One draw from each equal slice of the mixture, so every batch holds about the same mix.
@@ -56,4 +57,5 @@ class SimulatedBatches:
             channels_independent=per_picture([e.channels_independent for e in exposures]),
             second=scene + SECOND_EXPOSURE_NOISE * other,
             scene=scene,
+            spacing=self.spacing,
         )

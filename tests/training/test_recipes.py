@@ -1,4 +1,4 @@
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,7 +15,7 @@ RECIPES = read_recipes(Path(__file__).parents[2] / "weights" / "recipes.toml")
 @pytest.mark.parametrize("name", METHODS)
 def test_each_bundled_file_records_its_committed_recipe(name):
     info = read_header(bundled_weights()[name])
-    assert info.recipe["stages"] == [asdict(stage) for stage in RECIPES[name].stages]
+    assert info.recipe["stages"] == [stage.record for stage in RECIPES[name].stages]
     assert (info.method, info.credit) == (name, RECIPES[name].credit)
 
 
