@@ -14,6 +14,7 @@ from lowlight_cli.models.noise_estimate import NoiseEstimate, estimate_noise
 
 # How far past the measured variance a residual is still taken to be all noise.
 WHITE_MARGIN, CORRELATED_MARGIN = 1.2, 2.5
+COLOUR_WINDOW = 9
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,7 @@ class DenoiserModel(Model):
         estimate: Estimate = self.network(_split(tiles) if spaced else tiles)
         noise = estimate.noise
         if spaced:
-            # The four sub-images disagree a little, which would show as a checkerboard.
-            noise = tiles - _box(_box(_pad(_merge(_split(tiles) - noise), 1), 2), 2)
+            noise = tiles - _knitted(_merge(_split(tiles) - noise))
         if measured is not None:
             noise = noise * _noise_share(noise, tiles - noise, measured)
         noise = spare_flat_areas_(noise, tiles)
@@ -74,6 +74,13 @@ def _split(images: Tensor) -> Tensor:
 
 def _merge(parts: Tensor) -> Tensor:
     return F.pixel_shuffle(torch.stack(parts.chunk(4), 2).flatten(1, 2), 2)
+
+
+def _knitted(merged: Tensor) -> Tensor:
+    """Without the checkerboard of four sub-images that disagree, or the blotches that they share."""
+    grey = merged.mean(1, keepdim=True)
+    colour = _box(_pad(merged - grey, COLOUR_WINDOW // 2), COLOUR_WINDOW)
+    return _box(_box(_pad(grey, 1), 2), 2) + colour
 
 
 def _pad(images: Tensor, by: int) -> Tensor:

@@ -10,7 +10,7 @@ from lowlight_cli.training.batch import Batch, per_picture, pictures, random_win
 from lowlight_cli.training.simulator import SENSORS, Sensor, log_uniform, to_grey
 
 # Photos straight from a sensor are softer, pixel for pixel, than the scaled-down training photos.
-ZOOMS = {"raw_camera": 4.0, "processed_camera": 3.0, "poisson": 3.5}
+ZOOMS = {"raw_camera": 4.0, "directional_camera": 4.0, "processed_camera": 3.0, "poisson": 3.5}
 # Noise2Noise allows any noise in the target; a quieter second exposure learns faster.
 SECOND_EXPOSURE_NOISE = 0.4
 

@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from lowlight_cli.training.demosaic import directional_demosaic, linear_demosaic
+
 
 @dataclass(frozen=True)
 class Exposure:
@@ -120,38 +122,7 @@ def salt_and_pepper(scene: np.ndarray, rng: Generator) -> Exposure:
     return Exposure(scene, stored(noisy), noisy - mean, draw() - mean, False, independent)
 
 
-def _symmetric(centre: float, side: float, corner: float, far: float) -> np.ndarray:
-    taps = np.zeros((5, 5), np.float32)
-    taps[1:4, 1:4] = [[corner, side, corner], [side, centre, side], [corner, side, corner]]
-    taps[2, ::4] = taps[::4, 2] = far
-    return taps
-
-
-def _demosaic(mosaics: np.ndarray, sharp: float) -> np.ndarray:
-    """H x W x N RGGB mosaics to N x H x W x 3; `sharp` runs from bilinear to Malvar's filters."""
-    peak = _symmetric(4, 0, 0, -1) * sharp / 8
-    along = _symmetric(5, 0, -1, 0.5) * sharp / 8
-    along[2, ::4], along[2, 1::2] = -sharp / 8, 0.5
-    kernels = _symmetric(0, 0.25, 0, 0) + peak, _symmetric(0, 0, 0.25, 0) + 1.5 * peak
-    own = mosaics.transpose(2, 0, 1)
-    cross, diagonal, row, column = (
-        cv2.filter2D(mosaics, -1, kernel).transpose(2, 0, 1)
-        for kernel in (*kernels, along, along.T.copy())
-    )
-    sites = {
-        (0, 0): (own, cross, diagonal),
-        (0, 1): (row, own, column),
-        (1, 0): (column, own, row),
-        (1, 1): (diagonal, cross, own),
-    }
-    image = np.empty((*own.shape, 3), np.float32)
-    for (y, x), sources in sites.items():
-        for channel, source in enumerate(sources):
-            image[:, y::2, x::2, channel] = source[:, y::2, x::2]
-    return image
-
-
-def raw_camera(scene: np.ndarray, rng: Generator) -> Exposure:
+def raw_camera(scene: np.ndarray, rng: Generator, directional: bool = False) -> Exposure:
     """A sensor with no noise reduction: shot and read noise, demosaic, colour, tone curve."""
     linear = np.minimum(to_linear(scene) * log_uniform(rng, 0.1, 1.5), 1)
     mixing = -rng.uniform(0.1, 1.1) * rng.uniform(
@@ -171,8 +142,11 @@ def raw_camera(scene: np.ndarray, rng: Generator) -> Exposure:
         # Cut off at the black level, noise leans to one side, as a gamma distribution does.
         mean = mosaic[..., None] + math.sqrt(read) / 3
         draws = (rng.gamma(mean**2 / variance, variance / mean, draws.shape) - mean).astype("f4")
-    sharp = 1.0 if rng.random() < 0.75 else rng.random()
-    first, second = _demosaic(draws, sharp) @ develop.T
+    if directional:
+        grain = directional_demosaic(draws, int(rng.choice([1, 3, 5])))
+    else:
+        grain = linear_demosaic(draws, 1.0 if rng.random() < 0.75 else rng.random())
+    first, second = grain @ develop.T
     contrast = rng.uniform(0, 1) ** 2.5
     noisy = stored(to_display(linear + first, contrast))
     spread = np.sqrt(cv2.transform(shot * raw + read, develop**2)) * 0.7
@@ -181,6 +155,10 @@ def raw_camera(scene: np.ndarray, rng: Generator) -> Exposure:
     )
     noisy = compressed(noisy, rng) if rng.random() < 0.15 else noisy
     return Exposure(to_display(linear, contrast), noisy, first * slope, second * slope, True)
+
+
+def directional_camera(scene: np.ndarray, rng: Generator) -> Exposure:
+    return raw_camera(scene, rng, directional=True)
 
 
 def processed_camera(scene: np.ndarray, rng: Generator, level: float | None = None) -> Exposure:
@@ -238,6 +216,7 @@ SENSORS: dict[str, Sensor] = {
         poisson,
         salt_and_pepper,
         raw_camera,
+        directional_camera,
         processed_camera,
         underexposed,
         dark_jpeg,
