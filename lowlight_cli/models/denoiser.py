@@ -77,7 +77,7 @@ def _merge(parts: Tensor) -> Tensor:
 
 
 def _knitted(merged: Tensor) -> Tensor:
-    """Without the checkerboard of four sub-images that disagree, or the blotches that they share."""
+    """Without the checkerboard of four sub-images that disagree, or the blotches they share."""
     grey = merged.mean(1, keepdim=True)
     colour = _box(_pad(merged - grey, COLOUR_WINDOW // 2), COLOUR_WINDOW)
     return _box(_box(_pad(grey, 1), 2), 2) + colour

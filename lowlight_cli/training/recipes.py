@@ -52,7 +52,7 @@ class Stage:
 
     @property
     def record(self) -> dict[str, Any]:
-        """What checkpoints and weights keep of it. A default is left out, so fields can be added."""
+        """What checkpoints and weights keep. A default is left out, so fields can be added."""
         defaults = asdict(Stage("", 0, 0, 0))
         return {name: value for name, value in asdict(self).items() if value != defaults[name]}
 
