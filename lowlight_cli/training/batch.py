@@ -23,6 +23,10 @@ class Batch:
     scene: Tensor | None = None  # what the simulator started from; no denoiser looks at it
     spacing: int = 2  # how far apart correlated pixels must be to count as independent
 
+    @property
+    def simulated(self) -> bool:
+        return self.scene is not None
+
     def to(self, device: torch.device) -> "Batch":
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return replace(self, **{k: v.to(device) for k, v in values.items() if torch.is_tensor(v)})

@@ -35,7 +35,14 @@ def noise2noise(batch: Batch, rng: Generator) -> Lesson:
 
 
 def recorrupted(batch: Batch, rng: Generator) -> Lesson:
-    """y + a z and y - z / a have independent noise when z is drawn like the noise in y."""
+    """y + a z and y - z / a have independent noise when z is drawn like the noise in y.
+
+    That holds for Gaussian noise. At a = 1 it holds for any, since the two draws can be swapped.
+    But that is far noisier than y, which suits only a network that is learning every level.
+    """
+    if batch.simulated:
+        shown = (batch.unbiased + batch.fresh_noise).clamp(0, 1)
+        return Lesson(shown, batch.unbiased - batch.fresh_noise)
     shown = (batch.noisy + RECORRUPTION * batch.fresh_noise).clamp(0, 1)
     return Lesson(shown, batch.unbiased - batch.fresh_noise / RECORRUPTION)
 
