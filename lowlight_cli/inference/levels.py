@@ -47,7 +47,8 @@ class Levels:
     def from_unit(self, unit: Tensor, original: np.ndarray) -> np.ndarray:
         """The inverse, which gives back to each pixel whatever `to_unit` clipped from it."""
         if original.shape[3] == 1:
-            unit = unit.mean(1, keepdim=True)
+            # Averaged this way, three equal channels give exactly their value.
+            unit = unit[:, :1] + (unit - unit[:, :1]).mean(1, keepdim=True)
         if self._is_plain(original):
             planar = (unit * 255).round_().clamp_(0, 255).to(torch.uint8)
             return torch.stack(planar.unbind(1), 3).cpu().numpy()

@@ -25,6 +25,8 @@ from lowlight_cli.models.illumination import (
 from lowlight_cli.models.reflectance import BLOCK, ReflectanceShape, REFnet
 from lowlight_cli.models.unet import UNetShape
 
+FAINT = 0.02  # variation, as a share of the mean brightness
+
 
 @dataclass(frozen=True)
 class DEnetConfig:
@@ -92,10 +94,17 @@ class DEnet(Model):
         seen = F.adaptive_avg_pool2d(thumbnail, grid) if grid else thumbnail
         log_ambient, attention = self.lumnet(seen, summary)
         correction = self.lcnet(log_ambient, summary)
+        # A flat frame shows no uneven light, and a grey one no cast.
+        mean = thumbnail.mean((1, 2, 3), keepdim=True)
+        uneven, coloured = (
+            (spread.abs().mean((1, 2, 3), keepdim=True) / (FAINT * mean + 1e-6)).clamp(max=1)
+            for spread in (thumbnail - thumbnail.mean(axes, True) for axes in ((2, 3), 1))
+        )
+        log_ambient = torch.lerp(log_ambient.mean((2, 3), keepdim=True), log_ambient, uneven)
+        correction = correction._replace(tint=coloured * correction.tint)
         # Stretched bilinearly, the coarse grid itself would leave creases in a sky.
         log_ambient = F.interpolate(log_ambient, GRID, mode="bicubic")
         base = base_layer(thumbnail)
-        mean = thumbnail.mean((1, 2, 3), keepdim=True)
         anchor = -correction.adaptation * log_brightness(mean, base.floor)
         anchor = anchor - correction.toe * log_level(mean, correction.hue_hold)
         return Lighting(log_ambient, anchor, base, correction, summary, attention)

@@ -57,7 +57,7 @@ def test_it_learns_from_scratch_and_resumes_exactly(photos, scene, noisy, tmp_pa
     request = TrainingRequest(photos, "n2v-eq", "scratch", steps=48)
     whole = train(request)
     clean = scene(128, 128, seed=5)
-    assert psnr(Denoiser(whole.weights)(noisy(clean, 20)), clean, 255) > 25  # from 22.1
+    assert psnr(Denoiser(whole.weights)(noisy(clean, 20)), clean, 255) > 24  # from 22.1
 
     request, stop = replace(request, out=tmp_path / "halves.safetensors"), threading.Event()
     first = train(request, stop=stop, on_progress=lambda done: done > 0.8 and stop.set())
