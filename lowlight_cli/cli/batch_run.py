@@ -17,6 +17,7 @@ from lowlight_cli.cli.console import say
 from lowlight_cli.cli.failure import EXIT_FAILED, EXIT_INTERRUPTED, stop_on_interrupt
 from lowlight_cli.cli.report import Report
 from lowlight_cli.errors import UsageError
+from lowlight_cli.imaging.read import lift_pillows_size_limit
 
 
 class Model(NamedTuple):
@@ -28,6 +29,7 @@ def run_batch(
     options: BatchOptions, default_destination: str, load_model: Callable[[], Model]
 ) -> None:
     """Loading torch takes seconds, so whatever can be refused without it is refused first."""
+    lift_pillows_size_limit()
     shard = Shard.from_environment()
     plan = _plan(options, default_destination)
     report = Report(shard, as_json=options.as_json, dry_run=options.dry_run, debug=options.debug)

@@ -28,6 +28,7 @@ def score(
     """Measure PSNR and SSIM against reference pictures."""
     with reported_errors(debug):
         from lowlight_cli.batch.scoring import Score, find_pairs, score_files
+        from lowlight_cli.imaging.read import lift_pillows_size_limit
 
         def report(score: Score, label: str, fields: dict[str, object]) -> None:
             if as_json:
@@ -37,6 +38,7 @@ def score(
 
         if white_level is not None and not 0 < white_level < math.inf:
             raise UsageError("--white-level must be above 0")
+        lift_pillows_size_limit()
         pairs = find_pairs(output, reference)
         scores = []
         for pair in pairs:

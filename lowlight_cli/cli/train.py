@@ -73,8 +73,10 @@ def _run(request: TrainingRequest) -> None:
     from tqdm import tqdm
 
     from lowlight_cli import api
+    from lowlight_cli.imaging.read import lift_pillows_size_limit
     from lowlight_cli.weights.resolve import task_of
 
+    lift_pillows_size_limit()
     speaks = os.environ.get("RANK", "0") == "0"
     bar = tqdm(
         total=1,

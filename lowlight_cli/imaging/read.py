@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+from PIL import Image
+
 from lowlight_cli.errors import LowlightError
 from lowlight_cli.imaging import xmp
 from lowlight_cli.imaging.codecs import avif, bmp, gif, heic, jpeg, png, raw, tiff_read, webp
@@ -90,7 +92,14 @@ def _route(head: bytes, has_raw_name: bool) -> tuple[str, Callable[[BinaryIO], H
     raise LowlightError("not an image in a supported format")
 
 
+def lift_pillows_size_limit() -> None:
+    """Leaves `max_pixels` as the only one. It is a global, so only the commands may do this."""
+    Image.MAX_IMAGE_PIXELS = None
+
+
 def _explain(error: Exception, name: str) -> LowlightError:
+    if isinstance(error, Image.DecompressionBombError):
+        return LowlightError("it is too large for this program's PIL.Image.MAX_IMAGE_PIXELS")
     if isinstance(error, MemoryError):
         return LowlightError("not enough memory to decode it")
     if isinstance(error, OSError) and error.strerror:

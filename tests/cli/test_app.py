@@ -3,7 +3,10 @@ import sys
 
 import pytest
 from photo_folders import level, photo, statuses
+from PIL import Image
 
+from lowlight_cli.api import Denoiser
+from lowlight_cli.errors import LowlightError
 from lowlight_cli.methods import METHODS
 
 
@@ -15,6 +18,21 @@ def test_help_imports_nothing_heavy(arguments):
     assert "typer" in imported
     assert not imported & {"torch", "numpy", "cv2", "PIL", "huggingface_hub"}
     assert "lowlight" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
+def test_commands_lift_pillows_size_limit(lowlight, monkeypatch, name):
+    photo(name, size=(64, 48))
+    for command in (["denoise", name, "out/"], ["score", name, name]):
+        monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+        lowlight(*command)
+
+
+def test_the_api_leaves_pillows_size_limit_to_its_caller(monkeypatch, tmp_path):
+    source = photo(tmp_path / "a.jpg", size=(64, 48))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with pytest.raises(LowlightError, match="MAX_IMAGE_PIXELS"):
+        Denoiser()(source, tmp_path / "out")
 
 
 def test_info_names_devices_extras_and_weights(lowlight):

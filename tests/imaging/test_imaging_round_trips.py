@@ -174,14 +174,6 @@ def test_gamma_is_declared_again_but_never_applied(tmp_path):
         np.testing.assert_array_equal(result, gradient())
 
 
-def test_a_photo_larger_than_pillows_own_limit_is_read(tmp_path, monkeypatch):
-    pixels = np.zeros((2100, 2000), np.uint8)
-    pixels[1500:] = 200
-    source = saved(tmp_path / "a.jpg", encoded(pixels, "JPEG"))
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1 << 20)
-    assert mean_error(read_picture(source).planes[0][..., 0], pixels) < 1
-
-
 def test_threads_read_side_by_side(tmp_path):
     names = ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "BMP"]
     paths = [saved(tmp_path / name, encoded(gradient(), name)) for name in names]

@@ -33,7 +33,6 @@ _MPF_ENTRIES, _MPF_PREVIEW = 0xB002, 0x01
 
 
 def read_header(file: BinaryIO) -> Header:
-    # Not Image.open: its size limit is a global that belongs to the calling program.
     image = JpegImageFile(file)
     segments = [
         (_COMMENT if name == "COM" else _APP0 + int(name[3:]), data) for name, data in image.applist
