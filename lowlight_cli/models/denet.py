@@ -22,6 +22,7 @@ from lowlight_cli.models.illumination import (
     relight,
     statistics,
 )
+from lowlight_cli.models.noise_estimate import largest_noise
 from lowlight_cli.models.reflectance import BLOCK, ReflectanceShape, REFnet
 from lowlight_cli.models.unet import UNetShape
 
@@ -71,6 +72,7 @@ class Context(NamedTuple):
     attention: list[Tensor]
     lighting: Lighting
     gain: float
+    noise_limit: float
 
 
 class DEnet(Model):
@@ -135,7 +137,8 @@ class DEnet(Model):
         # Past 1, a lower exponent would fold highlights over, so take the scene to be darker.
         anchor = lighting.anchor - (look.brighten - share)
         lighting = lighting._replace(anchor=anchor, correction=correction)
-        return Context(look, overview.size, attention, lighting, math.exp(share * log_gain))
+        gain, limit = math.exp(share * log_gain), largest_noise(overview.patches)
+        return Context(look, overview.size, attention, lighting, gain, limit)
 
     def forward(
         self, tiles: Tensor, context: Context, origins: list[tuple[int, int]]
@@ -143,6 +146,7 @@ class DEnet(Model):
         look, lighting = context.look, context.lighting
         if look.denoise:
             noise = spare_flat_areas_(self.refnet(tiles, context.attention)[0], tiles)
+            noise.clamp_(-context.noise_limit, context.noise_limit)
         else:
             noise = torch.zeros_like(tiles)
         clean = tiles.sub(noise, alpha=look.denoise)

@@ -10,7 +10,7 @@ from torch import Tensor
 from lowlight_cli.methods import objective_and_network
 from lowlight_cli.models.adarenet import AdaReNet, Estimate, NetworkShape
 from lowlight_cli.models.contract import Look, Model, Overview, spare_flat_areas_, unpack
-from lowlight_cli.models.noise_estimate import NoiseEstimate, estimate_noise
+from lowlight_cli.models.noise_estimate import NoiseEstimate, estimate_noise, largest_noise
 
 # How far past the measured variance a residual is still taken to be all noise.
 WHITE_MARGIN, CORRELATED_MARGIN = 1.2, 2.5
@@ -26,6 +26,7 @@ class DenoiserConfig:
 class Context(NamedTuple):
     look: Look
     noise: NoiseEstimate | None  # measured only for a network with a blind spot
+    limit: float
 
 
 class DenoiserModel(Model):
@@ -44,12 +45,13 @@ class DenoiserModel(Model):
         self.tile = 768
 
     def survey(self, overview: Overview, look: Look) -> Context:
-        return Context(look, estimate_noise(overview.patches) if self.blind_spot else None)
+        measured = estimate_noise(overview.patches) if self.blind_spot else None
+        return Context(look, measured, largest_noise(overview.patches))
 
     def forward(
         self, tiles: Tensor, context: Context, origins: list[tuple[int, int]]
     ) -> dict[str, Tensor]:
-        look, measured = context
+        look, measured, limit = context
         spaced = measured is not None and measured.correlated
         estimate: Estimate = self.network(_split(tiles) if spaced else tiles)
         noise = estimate.noise
@@ -57,7 +59,7 @@ class DenoiserModel(Model):
             noise = tiles - _knitted(_merge(_split(tiles) - noise))
         if measured is not None:
             noise = noise * _noise_share(noise, tiles - noise, measured)
-        noise = spare_flat_areas_(noise, tiles)
+        noise = spare_flat_areas_(noise, tiles).clamp_(-limit, limit)
         result = {"image": tiles.sub(noise, alpha=look.denoise)}
         if look.layers:
             result["noise"] = 0.5 + look.denoise * noise

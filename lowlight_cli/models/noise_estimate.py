@@ -4,6 +4,7 @@ Second differences cancel smooth content. Taken between adjacent pixels they als
 any correlated noise, so comparing them with those taken further apart reveals the correlation.
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -16,6 +17,7 @@ BRIGHTNESS_BINS = 8
 FLAT_SHARE = 0.3
 CORRELATED_ABOVE = 0.25
 TINY = 1e-12
+NOISELESS_CHANGE = 8 / 255  # still enough to smooth JPEG blocks
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,22 @@ def _second_differences(blocks: Tensor, lag: int) -> Tensor:
     return blocks / 6
 
 
+def _blocks(patches: Tensor) -> Tensor:
+    blocks = patches.unfold(2, BLOCK, BLOCK).unfold(3, BLOCK, BLOCK)
+    return blocks.permute(0, 2, 3, 1, 4, 5).flatten(0, 2)
+
+
+def largest_noise(patches: Tensor) -> float:
+    """How much may be taken from a pixel. In a drawing, thin strokes would pass for impulses."""
+    blocks = _blocks(patches)
+    unclipped = (blocks.amax((1, 2, 3)) > 0) & (blocks.amin((1, 2, 3)) < 1)
+    noiseless = _second_differences(blocks, 1).square().mean((1, 2, 3)) <= TINY
+    return NOISELESS_CHANGE if (noiseless & unclipped).sum() > unclipped.sum() / 2 else math.inf
+
+
 def estimate_noise(patches: Tensor) -> NoiseEstimate:
     """`patches` is N x 3 x H x W, at native scale and at least BLOCK on a side."""
-    blocks = patches.unfold(2, BLOCK, BLOCK).unfold(3, BLOCK, BLOCK)
-    blocks = blocks.permute(0, 2, 3, 1, 4, 5).flatten(0, 2)
+    blocks = _blocks(patches)
     differences = [_second_differences(blocks, lag) for lag in LAGS]
     variances = torch.stack([d.square().mean((1, 2, 3)) for d in differences], 1)
     # Blown, black or painted blocks say nothing about the sensor.

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from lowlight_cli.api import Denoiser
+from lowlight_cli.api import Denoiser, Enhancer
 from lowlight_cli.imaging.metrics import psnr
 from lowlight_cli.imaging.picture import Picture
 from lowlight_cli.methods import DEFAULT_DENOISER, DENOISERS
@@ -64,6 +64,13 @@ def test_deep_data_does_as_well_on_its_own_scale(dtype, scale, offset, scene, no
     assert result.dtype == dtype
     on_8_bits = (result.astype(float) - offset) / scale
     assert psnr(on_8_bits, clean, 255) > psnr(denoiser()(image), clean, 255) - 0.5
+
+
+def test_thin_strokes_in_a_drawing_are_not_taken_for_noise():
+    drawing = np.linspace(20, 120, 160).astype(np.uint8)[:, None].repeat(400, 1)
+    drawing[40:52, 20:90:5] = drawing[70, 30:80:7] = 255
+    for restore in (denoiser(), denoiser("n2v-eq+"), Enhancer(strength=0)):
+        assert np.abs(restore(drawing).astype(int) - drawing).max() <= 8
 
 
 def test_strength_scales_what_is_removed(scene, noisy):
