@@ -11,8 +11,8 @@ from lowlight_cli.models.contract import Model
 from lowlight_cli.models.denet import DEnet
 from lowlight_cli.models.denoiser import DenoiserModel
 from lowlight_cli.training.crops import TILE, Crop
-from lowlight_cli.training.denet_noise import neighbour_loss, noisy_target_loss
-from lowlight_cli.training.denoising import decorrelated, denoising_loss, recorrupted
+from lowlight_cli.training.denet_noise import neighbour_loss
+from lowlight_cli.training.denoising import decorrelated, denoising_loss
 from lowlight_cli.training.judge import denoise_crops
 from lowlight_cli.training.loop import Objective
 from lowlight_cli.training.measured import MeasuredBatches, without_bias
@@ -32,12 +32,9 @@ def own_photos_objective(model: Model, crops: list[Crop], precision: str) -> Obj
     if isinstance(model, DEnet):
 
         def denet_loss(rng: Generator) -> Tensor:
-            # Neighbours need no noise model, but only recorruption sees detail at its own scale.
-            if rng.random() < 0.3:
-                batch = whole(rng).to(device)
-                return neighbour_loss(model, decorrelated(batch.unbiased, batch), rng)
-            shown, target, _ = recorrupted(windows(rng).to(device), rng)
-            return noisy_target_loss(model, shown, target)
+            # Recorruption would teach it to keep any noise that is not Gaussian.
+            batch = whole(rng).to(device)
+            return neighbour_loss(model, decorrelated(batch.unbiased, batch), rng)
 
         return denet_loss
 
