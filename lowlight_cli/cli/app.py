@@ -1,5 +1,8 @@
 """The `lowlight` command. Commands import what is heavy when they run, so --help is quick."""
 
+import atexit
+import gc
+import os
 from typing import Annotated
 
 import typer
@@ -37,5 +40,10 @@ def _lowlight(
 
 
 def main() -> None:
+    # Each tile's features would otherwise be faulted in 4 kB at a time. PyTorch reads this once.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # Importing PyTorch makes a million objects that are not worth searching, then or at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # On Windows, expanding arguments would read the brackets in a file name as a pattern.
     app(prog_name="lowlight", windows_expand_args=False)

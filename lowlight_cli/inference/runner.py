@@ -1,6 +1,7 @@
 """Runs any model over a plane of any size: one survey, then tiles."""
 
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 
 from lowlight_cli.errors import LowlightError
 from lowlight_cli.inference.device import computing_in
+from lowlight_cli.inference.lanes import in_lanes
 from lowlight_cli.inference.levels import Levels
 from lowlight_cli.inference.overview import PlaneOverview, padded
 from lowlight_cli.inference.tiles import Tile, plan_tiles
@@ -17,6 +19,7 @@ from lowlight_cli.models.convolution import expand_filters
 SMALLEST_TILE = 32
 CUDA_TILE = 1024
 CUDA_BATCH = 4
+CPU_LANES = 4  # at most; each holds a tile's features in memory
 
 
 class Runner:
@@ -31,6 +34,7 @@ class Runner:
         on_cuda = device.type == "cuda"
         self.tile = tile or (CUDA_TILE if on_cuda else model.tile)
         self.batch = CUDA_BATCH if on_cuda else 1
+        self.lanes = CPU_LANES if device.type == "cpu" else 1
 
     @torch.inference_mode()
     def run(
@@ -62,15 +66,21 @@ class Runner:
     ) -> dict[str, np.ndarray]:
         size = plane.shape[0], plane.shape[1]
         tiles = plan_tiles(size, self.tile, self.model.halo, self.model.multiple)
+        batches = [tiles[start : start + self.batch] for start in range(0, len(tiles), self.batch)]
         results: dict[str, np.ndarray] = {}
-        for start in range(0, len(tiles), self.batch):
-            batch = tiles[start : start + self.batch]
-            for name, pixels in self._run_batch(plane, levels, context, batch).items():
-                if name not in results:
-                    results[name] = np.empty(plane.shape, plane.dtype)
+
+        def restore(batch: list[Tile]) -> None:
+            # Both modes belong to a thread.
+            with torch.inference_mode(), computing_in(self.precision, self.device):
+                layers = self._run_batch(plane, levels, context, batch)
+            for name, pixels in layers.items():
+                result = results.setdefault(name, np.empty(plane.shape, plane.dtype))
                 for tile, restored in zip(batch, pixels, strict=True):
-                    results[name][tile.paste] = restored[tile.keep]
-            on_progress((start + len(batch)) / len(tiles))
+                    result[tile.paste] = restored[tile.keep]
+
+        with closing(in_lanes(restore, batches, self.lanes)) as finished:
+            for done, _ in enumerate(finished, 1):
+                on_progress(done / len(batches))
         return results
 
     def _run_batch(

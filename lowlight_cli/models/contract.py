@@ -1,6 +1,8 @@
 """What the tiled runner asks of a model: look at the whole picture once, then restore tiles."""
 
+import math
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Protocol
 
 import torch
@@ -54,13 +56,15 @@ class Model(nn.Module):
 
 
 def pack(image: Tensor, cell: int) -> Tensor:
-    """`pixel_unshuffle` into channels-last memory in one pass, in the precision the layers use."""
-    batch, channels, height, width = image.shape
+    """`pixel_unshuffle` into channels-last memory, in the precision the layers use.
+
+    Stacking strided planes is several times faster than permuting them.
+    """
     device = image.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else image.dtype
-    blocks = image.to(dtype).view(batch, channels, height // cell, cell, width // cell, cell)
-    packed = blocks.permute(0, 2, 4, 1, 3, 5).reshape(batch, height // cell, width // cell, -1)
-    return packed.permute(0, 3, 1, 2)
+    offsets = list(product(range(cell), repeat=2))
+    planes = [p[:, y::cell, x::cell] for p in image.to(dtype).unbind(1) for y, x in offsets]
+    return torch.stack(planes, 3).permute(0, 3, 1, 2)
 
 
 def unpack(packed: Tensor, cell: int) -> Tensor:
@@ -79,7 +83,8 @@ def varying(image: Tensor, block: int = 8) -> Tensor:
     return differs.any(1, keepdim=True).float()
 
 
-def spare_flat_areas_(noise: Tensor, image: Tensor, block: int = 8) -> Tensor:
+def restrain_(noise: Tensor, image: Tensor, limit: float, block: int = 8) -> Tensor:
+    """None in flat areas, and nowhere more than `limit`."""
     keep = varying(image, block).repeat_interleave(block, 3).unsqueeze(3)
     noise.unflatten(2, (-1, block)).mul_(keep)
-    return noise
+    return noise.clamp_(-limit, limit) if limit < math.inf else noise

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from lowlight_cli.methods import ENHANCER
 from lowlight_cli.models.base_layer import GRID, BaseLayer, base_layer, log_brightness
-from lowlight_cli.models.contract import Look, Model, Overview, spare_flat_areas_
+from lowlight_cli.models.contract import Look, Model, Overview, restrain_
 from lowlight_cli.models.illumination import (
     Correction,
     IlluminationShape,
@@ -84,12 +84,12 @@ class DEnet(Model):
         self.config = config
         self.refnet = REFnet(config.reflectance)
         self.lumnet, self.lcnet = LUMnet(config.illumination), LCnet(config.illumination)
-        self.multiple, self.halo = max(config.reflectance.unet.multiple, BLOCK), 32
-        self.tile = 384 * config.reflectance.unet.cell
+        self.multiple, self.halo = max(config.reflectance.unet.multiple, BLOCK), 16
+        self.tile = 256 * config.reflectance.unet.cell
 
     def find_noise(self, image: Tensor) -> Tensor:
         """In a picture that is seen whole."""
-        return self.refnet(image)[0]
+        return self.refnet(image)
 
     def lighting(self, thumbnail: Tensor) -> Lighting:
         grid, summary = self.config.illumination.grid, statistics(thumbnail)
@@ -124,7 +124,9 @@ class DEnet(Model):
             return self.lighting(overview.thumbnail)
 
     def survey(self, overview: Overview, look: Look) -> Context:
-        attention = [a.mean(0, keepdim=True) for a in self.refnet(overview.patches)[1]]
+        attention = [
+            a.mean(0, keepdim=True) for a in self.refnet.encode(overview.patches).attention
+        ]
         lighting, log_gain = self._surveyed_lighting(overview), 0.0
         if look.exposure is not None:
             log_gain = look.exposure[0]
@@ -145,8 +147,7 @@ class DEnet(Model):
     ) -> dict[str, Tensor]:
         look, lighting = context.look, context.lighting
         if look.denoise:
-            noise = spare_flat_areas_(self.refnet(tiles, context.attention)[0], tiles)
-            noise.clamp_(-context.noise_limit, context.noise_limit)
+            noise = restrain_(self.refnet(tiles, context.attention), tiles, context.noise_limit)
         else:
             noise = torch.zeros_like(tiles)
         clean = tiles.sub(noise, alpha=look.denoise)

@@ -9,11 +9,11 @@ from torch import Tensor
 
 from lowlight_cli.methods import objective_and_network
 from lowlight_cli.models.adarenet import AdaReNet, Estimate, NetworkShape
-from lowlight_cli.models.contract import Look, Model, Overview, spare_flat_areas_, unpack
+from lowlight_cli.models.contract import Look, Model, Overview, restrain_, unpack
 from lowlight_cli.models.noise_estimate import NoiseEstimate, estimate_noise, largest_noise
 
 # How far past the measured variance a residual is still taken to be all noise.
-WHITE_MARGIN, CORRELATED_MARGIN = 1.2, 2.5
+WHITE_MARGIN, CORRELATED_MARGIN = 1.7, 2.5
 COLOUR_WINDOW = 9
 
 
@@ -42,7 +42,12 @@ class DenoiserModel(Model):
         unet, spacing = config.shape.unet, 2 if self.blind_spot else 1
         self.multiple = max(unet.multiple, 8) * spacing
         self.halo = max(32, 3 * unet.multiple) * spacing
-        self.tile = 768
+        self.tile = 512
+
+    def find_noise(self, image: Tensor) -> Tensor:
+        """In a picture that is seen whole."""
+        estimate: Estimate = self.network(image)
+        return estimate.noise
 
     def survey(self, overview: Overview, look: Look) -> Context:
         measured = estimate_noise(overview.patches) if self.blind_spot else None
@@ -59,7 +64,7 @@ class DenoiserModel(Model):
             noise = tiles - _knitted(_merge(_split(tiles) - noise))
         if measured is not None:
             noise = noise * _noise_share(noise, tiles - noise, measured)
-        noise = spare_flat_areas_(noise, tiles).clamp_(-limit, limit)
+        noise = restrain_(noise, tiles, limit)
         result = {"image": tiles.sub(noise, alpha=look.denoise)}
         if look.layers:
             result["noise"] = 0.5 + look.denoise * noise

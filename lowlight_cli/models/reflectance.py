@@ -1,6 +1,7 @@
 """DEnet's FIcoder and REFnet: what in a picture is noise."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -61,6 +62,12 @@ class FIcoder(nn.Module):
         return self.spread(self.pool(self.mix(priors).relu_()))
 
 
+class Encoding(NamedTuple):
+    scale: Tensor
+    features: list[Tensor]
+    attention: list[Tensor]  # the prior reaches the result only through these matrices
+
+
 class REFnet(nn.Module):
     """Finds the noise N of eq. 2; the reflectance is what is left, over the illumination."""
 
@@ -73,13 +80,14 @@ class REFnet(nn.Module):
             shape.blocks, shape.unet.widths[-1], shape.prior_width, shape.expansion, shape.depthwise
         )
 
-    def forward(
-        self, image: Tensor, frozen: list[Tensor] | None = None
-    ) -> tuple[Tensor, list[Tensor]]:
-        """The noise, and the attention matrices. The prior reaches the result only through them."""
+    def encode(self, image: Tensor, frozen: list[Tensor] | None = None) -> Encoding:
         scale = brightness_scale(image).div_(CONTRAST)
         levelled = (image / scale).sub_(0.6 * CONTRAST)
         features = self.unet.encode(pack(levelled, self.cell))
         prior = None if frozen else self.ficoder(levelled)
         features[-1], attention = self.transformer(features[-1], prior, frozen)
-        return unpack(self.unet.decode(features), self.cell) * scale, attention
+        return Encoding(scale, features, attention)
+
+    def forward(self, image: Tensor, frozen: list[Tensor] | None = None) -> Tensor:
+        scale, features, _ = self.encode(image, frozen)
+        return unpack(self.unet.decode(features), self.cell) * scale
