@@ -42,7 +42,15 @@ class NoiseEstimate:
         upper = torch.bucketize(brightness, self.brightness).clamp(1, len(self.brightness) - 1)
         low, high = self.brightness[upper - 1], self.brightness[upper]
         share = ((brightness - low) / (high - low + TINY)).clamp(0, 1)
-        return torch.lerp(self.variance[upper - 1], self.variance[upper], share)
+        within = torch.lerp(self.variance[upper - 1], self.variance[upper], share)
+        return within + self.slope * (brightness - self.brightness[-1]).clamp(min=0)
+
+    @property
+    def slope(self) -> Tensor:
+        """Shot noise goes on growing in highlights too small to fill a block."""
+        offsets = self.brightness - self.brightness.mean()
+        fitted = (offsets * self.variance).sum() / (offsets.square().sum() + TINY)
+        return fitted.clamp(min=0).minimum(self.variance[-1] / (self.brightness[-1] + TINY))
 
 
 def _second_differences(blocks: Tensor, lag: int) -> Tensor:
@@ -54,14 +62,14 @@ def _second_differences(blocks: Tensor, lag: int) -> Tensor:
     return blocks / 6
 
 
-def _blocks(patches: Tensor) -> Tensor:
+def blocks_of(patches: Tensor) -> Tensor:
     blocks = patches.unfold(2, BLOCK, BLOCK).unfold(3, BLOCK, BLOCK)
     return blocks.permute(0, 2, 3, 1, 4, 5).flatten(0, 2)
 
 
 def largest_noise(patches: Tensor) -> float:
     """How much may be taken from a pixel. In a drawing, thin strokes would pass for impulses."""
-    blocks = _blocks(patches)
+    blocks = blocks_of(patches)
     unclipped = (blocks.amax((1, 2, 3)) > 0) & (blocks.amin((1, 2, 3)) < 1)
     noiseless = _second_differences(blocks, 1).square().mean((1, 2, 3)) <= TINY
     return NOISELESS_CHANGE if (noiseless & unclipped).sum() > unclipped.sum() / 2 else math.inf
@@ -69,7 +77,7 @@ def largest_noise(patches: Tensor) -> float:
 
 def estimate_noise(patches: Tensor) -> NoiseEstimate:
     """`patches` is N x 3 x H x W, at native scale and at least BLOCK on a side."""
-    blocks = _blocks(patches)
+    blocks = blocks_of(patches)
     differences = [_second_differences(blocks, lag) for lag in LAGS]
     variances = torch.stack([d.square().mean((1, 2, 3)) for d in differences], 1)
     # Blown, black or painted blocks say nothing about the sensor.

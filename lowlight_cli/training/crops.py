@@ -17,6 +17,7 @@ from lowlight_cli.imaging.read import read_picture
 from lowlight_cli.inference.levels import Levels, require_finite
 from lowlight_cli.inference.overview import PlaneOverview
 from lowlight_cli.models.noise_estimate import NoiseEstimate, estimate_noise
+from lowlight_cli.training.grain import copied_noise, fitted_noise, grain_samples
 
 TILE = 128
 MOST_PLANES, MOST_TILES = 96, 1024  # 200 MB of tiles, whatever the size of the folder
@@ -34,12 +35,23 @@ class Source:
     thumbnail: Tensor
     patches: Tensor
     noise: NoiseEstimate
+    grain: Tensor
+
+    def fresh_noise(self, image: Tensor, rng: Generator) -> Tensor:
+        """White noise is known exactly from its level; any other is best copied."""
+        if self.noise.correlated:
+            return copied_noise(image, self.noise, self.grain, rng)
+        return fitted_noise(image, self.noise, rng)
 
 
 @dataclass(frozen=True, eq=False)
 class Crop:
     pixels: Tensor  # 3 x TILE x TILE, or 6 with a second exposure
     source: Source
+
+    @property
+    def has_second(self) -> bool:
+        return len(self.pixels) > 3
 
 
 @dataclass(frozen=True)
@@ -103,7 +115,8 @@ def _cut(
         levels = levels_of(planes[0], picture.white)
         overview = PlaneOverview(planes[0], levels, CPU)
         noise = estimate_noise(overview.patches)
-        source = Source(overview.size, overview.thumbnail, overview.patches, noise)
+        grain = grain_samples(overview.patches, noise)
+        source = Source(overview.size, overview.thumbnail, overview.patches, noise, grain)
         rows, columns = (length // TILE for length in overview.size)
         for cell in rng.permutation(rows * columns)[: MOST_TILES // share // len(chosen)]:
             top, left = (TILE * step for step in divmod(cell, columns))

@@ -90,11 +90,15 @@ LESSONS: dict[str, Callable[[Batch, Generator], Lesson]] = {
 
 
 def denoising_loss(model: DenoiserModel, batch: Batch, rng: Generator) -> Tensor:
-    """AdaReNet's loss: L2 on the output, plus a tenth of it on each branch."""
     objective, _ = objective_and_network(model.config.method)
-    shown, target, judged = LESSONS[objective](batch, rng)
+    return lesson_loss(model, LESSONS[objective](batch, rng), batch.level)
+
+
+def lesson_loss(model: DenoiserModel, lesson: Lesson, level: Tensor) -> Tensor:
+    """AdaReNet's loss: L2 on the output, plus a tenth of it on each branch."""
+    shown, target, judged = lesson
     estimate = model.network(shown)
-    weight = (1 if judged is None else judged) / (batch.level + LEVEL_FLOOR)
+    weight = (1 if judged is None else judged) / (level + LEVEL_FLOOR)
     wanted = shown - target
     output, *branches = (
         (weight * F.mse_loss(noise, wanted, reduction="none")).mean()

@@ -2,11 +2,12 @@
 
 Stein's estimate gives the squared error against the unseen clean picture, up to a constant: the
 error against the noisy one, plus twice the noise that the model lets through. The second term is
-only as good as the measured noise, so a gain must hold with that taken too low and too high.
+only as good as the noise it is measured with, so a gain must hold with one that errs low and one
+that errs high. A second exposure makes all that needless: the error against it is the estimate.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,12 @@ from torch import Tensor
 from lowlight_cli.inference.device import computing_in
 from lowlight_cli.models.contract import Look, Model
 from lowlight_cli.training.crops import Crop, Source
-from lowlight_cli.training.measured import noise_like, without_bias
+from lowlight_cli.training.grain import copied_noise, fitted_noise
+from lowlight_cli.training.measured import without_bias
 
 PROBE = 0.25
-# The true noise variance over the measured one: lowest, likeliest, highest.
-WHITE_DOUBT, CORRELATED_DOUBT = (0.9, 1.0, 1.2), (0.8, 1.3, 3.0)
+FINE_TEXTURE = 0.015  # of the brightness: this much of the measured noise may be the scene's
+ROUNDING = 0.5 / 255
 STANDARD_ERRORS = 1.5
 
 
@@ -50,40 +52,40 @@ def denoise_crops(
 
 
 class Verdict(NamedTuple):
-    gain: float  # the estimated fall in squared error, as a share of the noise's variance
+    gain: float  # the lowest estimate of the fall in squared error, over the noise's variance
     sure: bool
 
 
-@dataclass
 class Judge:
-    crops: list[Crop]
-    start: Model
-    precision: str
-
-    def __post_init__(self) -> None:
-        rng = np.random.default_rng(0)
-        self.noisy = torch.stack([crop.pixels[:3] for crop in self.crops])
-        noises = [crop.source.noise for crop in self.crops]
-        self._probe = torch.stack(
-            [noise_like(image, noise, rng) for image, noise in zip(self.noisy, noises, strict=True)]
-        )
-        self._variance = torch.tensor([noise.level**2 for noise in noises]) + (0.5 / 255) ** 2
-        self._doubt = torch.tensor(
-            [CORRELATED_DOUBT if noise.correlated else WHITE_DOUBT for noise in noises]
-        ).T
-        self.before = denoise_crops(self.start, self.crops, self.precision)
+    def __init__(self, crops: list[Crop], start: Model, precision: str) -> None:
+        self.crops, self.precision = crops, precision
+        self.noisy = torch.stack([crop.pixels[:3] for crop in crops])
+        self.before = denoise_crops(start, crops, precision)
         self._target = without_bias(self.noisy, self.before)
-        self._start_risk = self._risk(self.start)
+        self._variance = torch.tensor([crop.source.noise.level**2 for crop in crops]) + ROUNDING**2
+        self._probes: list[tuple[Tensor, Tensor | float]] = []
+        if crops[0].has_second:
+            self._target += torch.stack([crop.pixels[3:] for crop in crops]) - self.noisy
+        else:
+            rng, seen = np.random.default_rng(0), [(c.pixels[:3], c.source) for c in crops]
+            fitted = torch.stack([fitted_noise(x, s.noise, rng) for x, s in seen])
+            copied = torch.stack([copied_noise(x, s.noise, s.grain, rng) for x, s in seen])
+            texture = (FINE_TEXTURE * self.noisy.mean((1, 2, 3))).square()
+            self._probes = [(fitted, (1 - texture / self._variance).clamp(min=0)), (copied, 1.0)]
+        self._start_risk = self._risk(start)
 
     def _risk(self, model: Model) -> Tensor:
-        """Doubts x crops."""
+        """Estimates x crops."""
         result = denoise_crops(model, self.crops, self.precision)
-        probed = denoise_crops(model, self.crops, self.precision, PROBE * self._probe)
-        let_through = (self._probe * (probed - result) / PROBE).mean((1, 2, 3))
         error = (result - self._target).square().mean((1, 2, 3))
-        return (error + 2 * self._doubt * let_through) / self._variance
+        risks = []
+        for probe, weight in self._probes:
+            probed = denoise_crops(model, self.crops, self.precision, PROBE * probe)
+            let_through = (probe * (probed - result) / PROBE).mean((1, 2, 3))
+            risks.append(error + 2 * weight * let_through)
+        return torch.stack(risks or [error]) / self._variance
 
     def __call__(self, model: Model) -> Verdict:
         gains = self._start_risk - self._risk(model)
         margin = STANDARD_ERRORS * gains.std(1) / len(self.crops) ** 0.5
-        return Verdict(gains[1].mean().item(), bool((gains.mean(1) > margin).all()))
+        return Verdict(gains.mean(1).min().item(), bool((gains.mean(1) > margin).all()))

@@ -1,6 +1,5 @@
 """Batches of a user's own crops, with noise drawn to match what was measured in them."""
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -8,31 +7,11 @@ import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor
 
-from lowlight_cli.models.noise_estimate import NoiseEstimate
 from lowlight_cli.training.batch import Batch, per_picture
 from lowlight_cli.training.crops import TILE, Crop
 
 INDEPENDENT_BELOW = 0.15
 BIAS_BLOCK = 16
-
-
-def _smoothed(image: Tensor, tap: float) -> Tensor:
-    """Filtered by [tap, 1, tap] along both axes, which leaves it 2 pixels smaller."""
-    image = image[:, 1:-1] + tap * (image[:, 2:] + image[:, :-2])
-    return image[..., 1:-1] + tap * (image[..., 2:] + image[..., :-2])
-
-
-def noise_like(image: Tensor, measured: NoiseEstimate, rng: Generator) -> Tensor:
-    """A draw with the measured level at each brightness, and the measured correlations."""
-    _, height, width = image.shape
-    white = torch.from_numpy(rng.standard_normal((4, height + 2, width + 2), "float32"))
-    shared = min(max(measured.channel_correlation, 0.0), 1.0)
-    noise = math.sqrt(shared) * white[:1] + math.sqrt(1 - shared) * white[1:]
-    # [t, 1, t] gives neighbours a correlation of 2t / (1 + 2t^2), which peaks near 0.7.
-    correlation = min(max(measured.neighbour_correlation, 1e-4), 0.7)
-    tap = (1 - math.sqrt(1 - 2 * correlation**2)) / (2 * correlation)
-    brightness = F.avg_pool2d(image.mean(0, keepdim=True), 3, 1, 1, count_include_pad=False)
-    return _smoothed(noise, tap) / (1 + 2 * tap**2) * measured.variance_at(brightness).sqrt()
 
 
 def without_bias(noisy: Tensor, denoised: Tensor) -> Tensor:
@@ -54,20 +33,21 @@ class MeasuredBatches:
     spacing: int = 2
 
     def __call__(self, rng: Generator) -> Batch:
-        windows, noises = [], []
+        windows, sources = [], []
         for index in rng.integers(len(self.crops), size=self.size):
             top, left = rng.integers(TILE - self.side + 1, size=2)
             stacked = torch.cat([self.biases[index], self.crops[index].pixels])
             window = stacked[:, top : top + self.side, left : left + self.side]
             window = window.rot90(int(rng.integers(4)), (1, 2))
             windows.append(window.flip(2) if rng.random() < 0.5 else window)
-            noises.append(self.crops[index].source.noise)
+            sources.append(self.crops[index].source)
         bias, noisy, *second = (part.contiguous() for part in torch.stack(windows).split(3, 1))
+        noises = [source.noise for source in sources]
         return Batch(
             noisy=noisy,
             unbiased=noisy + bias,
             fresh_noise=torch.stack(
-                [noise_like(image, noise, rng) for image, noise in zip(noisy, noises, strict=True)]
+                [s.fresh_noise(image, rng) for image, s in zip(noisy, sources, strict=True)]
             ),
             level=per_picture([noise.level for noise in noises]),
             correlated=per_picture([noise.correlated for noise in noises]),

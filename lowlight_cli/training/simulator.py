@@ -83,6 +83,11 @@ def gaussian(scene: np.ndarray, rng: Generator, sigmas: tuple[float, float] = (3
     return _additive(scene, lambda: sigma * _white(rng, scene, grey), False, not grey)
 
 
+def strong_gaussian(scene: np.ndarray, rng: Generator) -> Exposure:
+    """Reaches well past 50, since a network does worst at the edge of what it has seen."""
+    return gaussian(scene, rng, (18, 62))
+
+
 def faint(scene: np.ndarray, rng: Generator) -> Exposure:
     """Next to no noise, so that good photos are left as they are."""
     return gaussian(scene, rng, (0, 1))
@@ -212,6 +217,7 @@ SENSORS: dict[str, Sensor] = {
     sensor.__name__: sensor
     for sensor in (
         gaussian,
+        strong_gaussian,
         faint,
         poisson,
         salt_and_pepper,

@@ -1,5 +1,6 @@
 """Train on a user's own photos, and hand back the best state seen."""
 
+import copy
 import hashlib
 import os
 import statistics
@@ -33,8 +34,12 @@ from lowlight_cli.training.start import starting_model
 from lowlight_cli.training.validation import true_score
 from lowlight_cli.weights.format import save_weights, write_atomically
 
-TUNING_RATE, SCRATCH_RATE = 5e-4, 2e-3
-JUDGEMENTS = 8
+TUNING_RATE, SCRATCH_RATE = 4e-4, 2e-3
+# How far from the start towards the trained weights the result lies. Their errors differ, so a
+# point between them beats both, and the more so the less exactly the noise is known.
+WHITE_REACH, CORRELATED_REACH = 0.8, 0.5
+CROPS_FOR_HALF_REACH = 8  # a few crops are soon learnt by heart
+JUDGEMENTS = 4
 CHECKPOINT_SECONDS = 60
 
 
@@ -78,9 +83,10 @@ def train(
         "photos": _digest([crop.pixels for crop in crops.held_out]),
     }
     judge = Judge(crops.held_out, model, precision)
-    objective = own_photos_objective(model, crops.training, precision)
+    objective = own_photos_objective(model, crops.training, precision, from_scratch)
+    reach = 1.0 if from_scratch or request.pairs else _reach(crops)
     with _process_group(device):
-        run = _Run(Trainer(model, objective, schedule, precision), judge, files, settings)
+        run = _Run(Trainer(model, objective, schedule, precision), judge, reach, files, settings)
         if request.resume:
             run.resume()
         interrupted = run.train(on_progress, stop or threading.Event())
@@ -111,13 +117,12 @@ def train(
 
 class _Run:
     def __init__(
-        self, trainer: Trainer, judge: Judge, files: Files, settings: dict[str, Any]
+        self, trainer: Trainer, judge: Judge, reach: float, files: Files, settings: dict[str, Any]
     ) -> None:
         self.trainer, self.judge, self.files, self.settings = trainer, judge, files, settings
-        self.best, self.best_gain = self._snapshot(), 0.0
-
-    def _snapshot(self) -> dict[str, Tensor]:
-        return {name: value.clone() for name, value in self.trainer.model.state_dict().items()}
+        self.reach, self.candidate = reach, copy.deepcopy(trainer.model)
+        self.start = copy.deepcopy(trainer.model.state_dict())
+        self.best, self.best_gain = self.start, 0.0
 
     def resume(self) -> None:
         state = load_checkpoint(self.files.checkpoint, self.settings)
@@ -131,9 +136,12 @@ class _Run:
             save_checkpoint(self.files.checkpoint, state, self.settings)
 
     def _keep_if_best(self) -> None:
-        verdict = self.judge(self.trainer.model)
+        trained = self.trainer.model.state_dict()
+        state = {name: self.start[name].lerp(value, self.reach) for name, value in trained.items()}
+        self.candidate.load_state_dict(state)
+        verdict = self.judge(self.candidate)
         if verdict.sure and verdict.gain > self.best_gain:
-            self.best, self.best_gain = self._snapshot(), verdict.gain
+            self.best, self.best_gain = state, verdict.gain
 
     def train(self, on_progress: Callable[[float], None], stop: threading.Event) -> bool:
         """Whether it was stopped early."""
@@ -166,6 +174,13 @@ def _crops(request: TrainingRequest, levels_of: LevelsOf, say: Callable[[str], N
     if not photos:
         raise UsageError(f"no photos in {images}")
     return gather_crops(photos, seconds, levels_of, np.random.default_rng(request.seed), say)
+
+
+def _reach(crops: Crops) -> float:
+    reaches = [
+        CORRELATED_REACH if crop.source.noise.correlated else WHITE_REACH for crop in crops.training
+    ]
+    return sum(reaches) / (len(reaches) + CROPS_FOR_HALF_REACH)
 
 
 def _describe(crops: Crops) -> str:

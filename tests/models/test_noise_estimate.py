@@ -4,7 +4,7 @@ import torch
 
 from lowlight_cli.models.dct import dct_bands, dct_matrix
 from lowlight_cli.models.noise_estimate import estimate_noise
-from lowlight_cli.training.measured import noise_like
+from lowlight_cli.training.grain import fitted_noise
 
 RAMP = torch.linspace(0.2, 0.8, 16).view(16, 1, 1, 1) + torch.linspace(0, 0.05, 64)
 
@@ -31,7 +31,7 @@ def test_correlated_noise_is_not_underestimated():
 def test_level_follows_brightness_and_can_be_drawn_again():
     found = estimate_noise(RAMP + 0.1 * RAMP * white(16, 3, 64, 64))
     for brightness in (0.3, 0.7):
-        drawn = noise_like(torch.full((3, 64, 64), brightness), found, np.random.default_rng(0))
+        drawn = fitted_noise(torch.full((3, 64, 64), brightness), found, np.random.default_rng(0))
         assert drawn.std().item() == pytest.approx(0.1 * brightness, rel=0.15)
 
 

@@ -3,6 +3,7 @@ import sys
 import threading
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
@@ -98,3 +99,19 @@ def test_two_processes_train_one_model(photos):
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("lowlight enhance") == 1
     assert load_weights("my photos-denet.safetensors").config.method == "denet"
+
+
+def test_tuning_learns_a_noise_that_the_start_never_met(tmp_path, scene):
+    def blotched(seed):
+        clean = scene(384, 384, seed)
+        grain = np.random.default_rng(seed).normal(0, 30, clean.shape[:2])
+        grain = cv2.blur(grain, (2, 2))[..., None]
+        return clean, (clean + grain).clip(0, 255).round().astype(np.uint8)
+
+    for seed in range(3):
+        Image.fromarray(blotched(seed)[1]).save(tmp_path / f"{seed}.png")
+    result = train(TrainingRequest(tmp_path, "r2r-eq", steps=60, out=tmp_path / "w.safetensors"))
+    clean, unseen = blotched(9)
+    before, after = (psnr(Denoiser(w)(unseen), clean, 255) for w in ("r2r-eq", result.weights))
+    assert result.improved
+    assert after > before + 1
