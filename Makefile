@@ -20,8 +20,9 @@ weights: $(VENV)/.installed
 	$(if $(DATA),,$(error name the training data: make weights DATA=path/to/data))
 	$(BIN)/python -m lowlight_cli.training.recipes --data $(DATA)
 
-bench: $(VENV)/.installed
+bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/networks.py
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -32,12 +32,27 @@ def restore(method, photo, device, precision, batch=1, repeats=1):
     return result, photo[..., 0].size / 1e6 / (time.perf_counter() - started)
 
 
+@torch.inference_mode()
+def plain_loop(method, photo, device, tile=512):
+    """The yardstick, in megapixels a second: the network alone on one fp32 tile at a time."""
+    model = load_weights(bundled_weights()[method]).eval().to(device)
+    image = torch.from_numpy(photo).permute(2, 0, 1)[None] / 255
+    image = image[..., : len(photo) // 8 * 8, : photo.shape[1] // 8 * 8]
+    for _ in range(2):
+        started = time.perf_counter()
+        for strip in image.split(tile, 2):
+            for part in strip.split(tile, 3):
+                model.find_noise(part.to(device)).cpu()
+    return image[0, 0].numel() / 1e6 / (time.perf_counter() - started)
+
+
 def main(device, width):
     photo, agreements = dark_photo(width, width * 2 // 3), []
     row("Method", "Precision", "Tiles a batch", "MP/s", "dB against CPU fp32")
     row(*["---"] * 5)
     for method in (ENHANCER, DEFAULT_DENOISER, "n2v-eq+"):
         expected, _ = restore(method, photo, torch.device("cpu"), "fp32")
+        row(method, "fp32, plain loop", 1, f"{plain_loop(method, photo, device):.1f}", "")
         for precision in DTYPES:
             for batch in (1, 4, 8):
                 result, rate = restore(method, photo, device, precision, batch, repeats=2)

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 import tifffile
 from measures import lowlight, row
-
-from lowlight_cli.methods import DENOISERS
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "astronaut.jpg"
 
@@ -35,13 +34,18 @@ def make_inputs(work: Path) -> tuple[dict[str, float], float]:
         ("1,000 thumbnails", "jpg", 160, 120, 1000),
         ("one 12 MP 16-bit PNG", "png", 4000, 3000, 1),
         ("one 12 MP 16-bit TIFF", "tif", 4000, 3000, 1),
+        ("one 12 MP HEIC", "heic", 4000, 3000, 1),
         ("a stack of 40 grey planes", "tif", 512, 512, 40),
     ):
         (work / name).mkdir()
         photo, megapixels[name] = dark_photo(width, height), width * height * copies / 1e6
-        pixels = photo if suffix == "jpg" else photo.astype(np.uint16) * 257
+        pixels = photo if suffix in ("jpg", "heic") else photo.astype(np.uint16) * 257
         if "stack" in name:
             tifffile.imwrite(work / name / "0.tif", np.stack([pixels[..., 1]] * copies))
+        elif suffix == "heic":
+            pillow_heif.from_bytes("BGR", (width, height), pixels.tobytes()).save(
+                work / name / "0.heic", enc_params={"preset": "ultrafast"}
+            )
         else:
             data = cv2.imencode(f".{suffix}", pixels)[1].tobytes()
             for index in range(copies):
@@ -62,12 +66,18 @@ def main(work: Path, everything: bool) -> None:
     if everything:
         options = [["enhance", "--layers"], ["enhance", "--compare"]]
         options += [[command, "--precision", "fp32"] for command in ("enhance", "denoise")]
-        options += [["denoise", "--method", method] for method in DENOISERS[:2] + DENOISERS[5:6]]
+        options += [["score"]]
         cases += [(command, "one 24 MP JPEG") for command in options]
     row("Command", "Input", "Seconds", "MP/s", "Times non-local means", "Peak GB")
     row(*["---"] * 6)
     for (command, name), number in zip(cases, count()):
-        seconds, peak = lowlight(*command, work / name, work / f"out{number}")
+        # `score` compares the 24 MP photo with what the second case made of it.
+        folders = (
+            (work / "out1", work / name)
+            if "score" in command
+            else (work / name, work / f"out{number}")
+        )
+        seconds, peak = lowlight(*command, *folders)
         rate = megapixels[name] / seconds
         figures = (f"{x:.2f}" for x in (seconds, rate, rate / baseline, peak))
         row(f"`{' '.join(command)}`", name, *figures)

@@ -84,7 +84,7 @@ class DEnet(Model):
         self.config = config
         self.refnet = REFnet(config.reflectance)
         self.lumnet, self.lcnet = LUMnet(config.illumination), LCnet(config.illumination)
-        self.multiple, self.halo = max(config.reflectance.unet.multiple, BLOCK), 16
+        self.multiple, self.halo = max(config.reflectance.unet.multiple, BLOCK), 24
         self.tile = 256 * config.reflectance.unet.cell
 
     def find_noise(self, image: Tensor) -> Tensor:
