@@ -56,6 +56,7 @@ def check(method: str, name: str, inputs: Path, references: Path, steps: int) ->
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("methods", nargs="*", default=(ENHANCER, DEFAULT_DENOISER, "n2v-eq+"))
     parser.add_argument("--steps", type=int, default=200)
     arguments = parser.parse_args()
     data, clean = arguments.data, arguments.data / "clean/val"
@@ -63,6 +64,6 @@ if __name__ == "__main__":
     sets |= {"sigma 25": gaussian_set(clean, 25, Path("runs/judge")), "clean": (clean, clean)}
     print("True gain in dB; bold where the judge accepts.\n")
     row("Method", "Set", *(f"Reach {reach}" for reach in REACHES))
-    for method in (ENHANCER, DEFAULT_DENOISER, "n2v-eq+"):
+    for method in arguments.methods:
         for name, folders in sets.items():
             check(method, name, *folders, arguments.steps)

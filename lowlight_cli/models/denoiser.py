@@ -1,6 +1,6 @@
 """A denoising network as a model that the runner can tile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -13,7 +13,8 @@ from lowlight_cli.models.contract import Look, Model, Overview, restrain_, unpac
 from lowlight_cli.models.noise_estimate import NoiseEstimate, estimate_noise, largest_noise
 
 # How far past the measured variance a residual is still taken to be all noise.
-WHITE_MARGIN, CORRELATED_MARGIN = 1.7, 2.5
+# The fewer independent samples a window holds, the further they stray.
+COLOUR_MARGIN, GREY_MARGIN, CORRELATED_MARGIN = 1.2, 1.8, 2.5
 COLOUR_WINDOW = 9
 
 
@@ -21,6 +22,10 @@ COLOUR_WINDOW = 9
 class DenoiserConfig:
     method: str
     shape: NetworkShape
+
+    def with_depths(self, depths: tuple[int, ...]) -> "DenoiserConfig":
+        unet = replace(self.shape.unet, depths=depths)
+        return replace(self, shape=replace(self.shape, unet=unet))
 
 
 class Context(NamedTuple):
@@ -105,7 +110,10 @@ def _box(images: Tensor, side: int) -> Tensor:
 
 def _noise_share(residual: Tensor, predicted: Tensor, measured: NoiseEstimate) -> Tensor:
     """A blind spot also loses detail. Where the residual outweighs the noise, give that back."""
-    margin = CORRELATED_MARGIN if measured.correlated else WHITE_MARGIN
+    white = (
+        COLOUR_MARGIN + (GREY_MARGIN - COLOUR_MARGIN) * max(measured.channel_correlation, 0) ** 4
+    )
+    margin = CORRELATED_MARGIN if measured.correlated else white
     expected = margin * measured.variance_at(predicted.mean(1, keepdim=True))
     found = _box(_pad(residual.square().mean(1, keepdim=True), 2), 5)
     return (expected / (found + 1e-12)).clamp(max=1)

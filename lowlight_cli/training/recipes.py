@@ -1,5 +1,6 @@
 """Trains the weights that a recipe file describes: `python -m lowlight_cli.training.recipes`."""
 
+import shutil
 import tomllib
 from dataclasses import asdict, dataclass, field
 from functools import cache
@@ -21,8 +22,10 @@ from lowlight_cli.imaging.samples import as_rgb
 from lowlight_cli.inference.device import choose_device, choose_precision
 from lowlight_cli.models.catalogue import build_model, preset
 from lowlight_cli.models.contract import Model
+from lowlight_cli.models.convolution import zeroed
 from lowlight_cli.models.denet import DEnet
-from lowlight_cli.models.denoiser import DenoiserModel
+from lowlight_cli.models.denoiser import DenoiserConfig, DenoiserModel
+from lowlight_cli.models.unet import Residual
 from lowlight_cli.training.batch import random_crops
 from lowlight_cli.training.checkpoint import load_checkpoint, save_checkpoint
 from lowlight_cli.training.darkening import ThumbnailBatches
@@ -32,7 +35,7 @@ from lowlight_cli.training.denet_paper import paper_loss
 from lowlight_cli.training.denoising import denoising_loss
 from lowlight_cli.training.loop import Objective, Schedule, Trainer
 from lowlight_cli.training.simulated import SimulatedBatches
-from lowlight_cli.weights.format import load_weights, save_weights
+from lowlight_cli.weights.format import load_weights, read_header, save_weights
 
 CHECKPOINT_STEPS = 500
 
@@ -64,6 +67,7 @@ class Recipe:
     credit: str
     size: str = "compact"
     start: str = ""  # an earlier recipe, whose matching layers this one begins with
+    depths: list[int] = field(default_factory=list)  # of a denoiser's U-Net, in place of the size's
 
 
 def read_recipes(path: Path) -> dict[str, Recipe]:
@@ -75,7 +79,8 @@ def read_recipes(path: Path) -> dict[str, Recipe]:
             Stage(**stage | {"sensors": mixtures[stage["sensors"]] if "sensors" in stage else {}})
             for stage in row["stages"]
         ]
-        folders = dict.fromkeys(f for stage in stages for f in stage.clean + stage.real)
+        earlier = recipes[row["start"]].stages if "start" in row else []
+        folders = dict.fromkeys(f for stage in earlier + stages for f in stage.clean + stage.real)
         credit = " ".join(credits[folder] for folder in folders)
         recipes[name] = Recipe(**{"method": name} | row | {"stages": stages, "credit": credit})
     return recipes
@@ -116,14 +121,32 @@ def stage_objective(model: Model, stage: Stage, data: Path) -> Objective:
     return noise_loss
 
 
-def train_recipe(name: str, recipe: Recipe, data: Path, out: Path, work: Path, device: str) -> None:
-    """Picks up from the checkpoints in `work`."""
-    chosen = choose_device(device)
+def _untrained(recipe: Recipe) -> Model:
+    config = preset(recipe.method, recipe.size)
+    if recipe.depths:
+        assert isinstance(config, DenoiserConfig)
+        config = config.with_depths(tuple(recipe.depths))
     torch.manual_seed(0)
-    model = build_model(preset(recipe.method, recipe.size))
+    return build_model(config)
+
+
+def _begin_from(start: Model, model: Model) -> None:
+    """Blocks that `start` lacks begin as the identity."""
+    for block in model.modules():
+        if isinstance(block, Residual):
+            zeroed(block.second)
+    model.load_state_dict(start.state_dict(), strict=False)
+
+
+def trained(name: str, recipes: dict[str, Recipe], data: Path, work: Path, device: str) -> Path:
+    """The weights, in `work`. What is there already, finished or not, is not trained again."""
+    recipe, chosen, path = recipes[name], choose_device(device), work / f"{name}.safetensors"
+    stages = [stage.record for stage in recipe.stages]
+    if path.exists() and read_header(path).recipe["stages"] == stages:
+        return path
+    model = _untrained(recipe)
     if recipe.start:
-        start, own = load_weights(out / f"{recipe.start}.safetensors"), model.state_dict()
-        model.load_state_dict({k: v for k, v in start.state_dict().items() if k in own})
+        _begin_from(load_weights(trained(recipe.start, recipes, data, work, device)), model)
     model.to(chosen)
     for number, stage in enumerate(recipe.stages):
         # Exposure is a few numbers for a whole photo, which bf16 would round visibly.
@@ -131,17 +154,15 @@ def train_recipe(name: str, recipe: Recipe, data: Path, out: Path, work: Path, d
         schedule = Schedule(stage.learning_rate, stage.steps, seed=number)
         trainer = Trainer(model, stage_objective(model, stage, data), schedule, precision)
         checkpoint = work / f"{name}.{number}.checkpoint"
-        settings = {"stages": [done.record for done in recipe.stages[: number + 1]]}
+        settings = {"stages": stages[: number + 1]}
         if checkpoint.exists():
             trainer.restore(load_checkpoint(checkpoint, settings))
         for _ in tqdm(trainer.run(), name, stage.steps, initial=trainer.step, mininterval=2):
             if trainer.step % CHECKPOINT_STEPS == 0 or trainer.step == stage.steps:
                 save_checkpoint(checkpoint, trainer.state(), settings)
-    record = {
-        "start": recipe.start or "scratch",
-        "stages": [stage.record for stage in recipe.stages],
-    }
-    save_weights(out / f"{name}.safetensors", model, recipe=record, credit=recipe.credit, half=True)
+    record = {"start": recipe.start or "scratch", "stages": stages}
+    save_weights(path, model, recipe=record, credit=recipe.credit, half=True)
+    return path
 
 
 def main(
@@ -160,7 +181,7 @@ def main(
         for folder in (out, work):
             folder.mkdir(parents=True, exist_ok=True)
         for name in names or [name for name, recipe in known.items() if name == recipe.method]:
-            train_recipe(name, known[name], data, out, work, device)
+            shutil.copy(trained(name, known, data, work, device), out)
 
 
 if __name__ == "__main__":

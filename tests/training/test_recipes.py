@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from lowlight_cli.methods import METHODS
-from lowlight_cli.training.recipes import read_recipes, train_recipe
+from lowlight_cli.training.recipes import read_recipes, trained
 from lowlight_cli.weights.bundled import bundled_weights
 from lowlight_cli.weights.format import read_header
 
@@ -23,7 +23,10 @@ def test_recipes_run(tmp_path, scene):
     for folder in ("clean/train", "lol/train", "sice/train"):
         (tmp_path / folder).mkdir(parents=True)
         Image.fromarray(scene(128, 128)).save(tmp_path / folder / "a.png")
-    for name in ("denet", "n2v-eq+", "n2v-eq", "r2r", "denet-paper"):
-        stages = [replace(stage, steps=2, batch=2, side=32) for stage in RECIPES[name].stages]
-        train_recipe(name, replace(RECIPES[name], stages=stages), *[tmp_path] * 3, "cpu")
-        assert read_header(tmp_path / f"{name}.safetensors").size == RECIPES[name].size
+    brief = {
+        name: replace(recipe, stages=[replace(s, steps=2, batch=2, side=32) for s in recipe.stages])
+        for name, recipe in RECIPES.items()
+    }
+    for name in ("denet", "n2n-eq+", "n2v-eq", "r2r", "denet-paper"):
+        info = read_header(trained(name, brief, tmp_path, tmp_path, "cpu"))
+        assert (info.method, info.size) == (RECIPES[name].method, RECIPES[name].size)
