@@ -28,6 +28,7 @@ from lowlight_cli.training.crops import Crops, LevelsOf, gather_crops
 from lowlight_cli.training.judge import Judge, denoise_crops
 from lowlight_cli.training.loop import Schedule, Trainer, section
 from lowlight_cli.training.own_photos import own_photos_objective
+from lowlight_cli.training.reach import reach_for
 from lowlight_cli.training.report import report_png
 from lowlight_cli.training.request import DEFAULT_MINUTES, SCRATCH, Files, TrainingRequest
 from lowlight_cli.training.start import starting_model
@@ -35,10 +36,6 @@ from lowlight_cli.training.validation import true_score
 from lowlight_cli.weights.format import save_weights, write_atomically
 
 TUNING_RATE, SCRATCH_RATE = 4e-4, 2e-3
-# How far from the start towards the trained weights the result lies. Their errors differ, so a
-# point between them beats both, and the more so the less exactly the noise is known.
-WHITE_REACH, CORRELATED_REACH = 0.8, 0.5
-CROPS_FOR_HALF_REACH = 8  # a few crops are soon learnt by heart
 JUDGEMENTS = 4
 CHECKPOINT_SECONDS = 60
 
@@ -84,7 +81,7 @@ def train(
     }
     judge = Judge(crops.held_out, model, precision)
     objective = own_photos_objective(model, crops.training, precision, from_scratch)
-    reach = 1.0 if from_scratch or request.pairs else _reach(crops)
+    reach = 1.0 if from_scratch or request.pairs else reach_for(crops.training)
     with _process_group(device):
         run = _Run(Trainer(model, objective, schedule, precision), judge, reach, files, settings)
         if request.resume:
@@ -174,13 +171,6 @@ def _crops(request: TrainingRequest, levels_of: LevelsOf, say: Callable[[str], N
     if not photos:
         raise UsageError(f"no photos in {images}")
     return gather_crops(photos, seconds, levels_of, np.random.default_rng(request.seed), say)
-
-
-def _reach(crops: Crops) -> float:
-    reaches = [
-        CORRELATED_REACH if crop.source.noise.correlated else WHITE_REACH for crop in crops.training
-    ]
-    return sum(reaches) / (len(reaches) + CROPS_FOR_HALF_REACH)
 
 
 def _describe(crops: Crops) -> str:
