@@ -73,7 +73,7 @@ class Recipe:
 def read_recipes(path: Path) -> dict[str, Recipe]:
     table = tomllib.loads(path.read_text("utf-8"))
     credits, mixtures = table["credits"], table["sensors"]
-    recipes = {}
+    recipes: dict[str, Recipe] = {}
     for name, row in table["recipes"].items():
         stages = [
             Stage(**stage | {"sensors": mixtures[stage["sensors"]] if "sensors" in stage else {}})
