@@ -47,9 +47,12 @@ class Runner:
         """The restored "image", and any layers, each shaped and typed like `plane`."""
         with computing_in(self.precision, self.device):
             context = self.model.survey(PlaneOverview(plane, levels, self.device), look)
+            names = "image", *(self.model.layer_names if look.layers else ())
+            results = {name: np.empty(plane.shape, plane.dtype) for name in names}
             while True:
                 try:
-                    return self._run_tiles(plane, levels, context, on_progress)
+                    self._fill(results, plane, levels, context, on_progress)
+                    return results
                 except torch.OutOfMemoryError:
                     self._use_less_memory()
 
@@ -61,27 +64,29 @@ class Runner:
         else:
             raise LowlightError(f"{self.device} is out of memory, even for the smallest tiles")
 
-    def _run_tiles(
-        self, plane: np.ndarray, levels: Levels, context: Any, on_progress: Callable[[float], None]
-    ) -> dict[str, np.ndarray]:
+    def _fill(
+        self,
+        results: dict[str, np.ndarray],
+        plane: np.ndarray,
+        levels: Levels,
+        context: Any,
+        on_progress: Callable[[float], None],
+    ) -> None:
         size = plane.shape[0], plane.shape[1]
         tiles = plan_tiles(size, self.tile, self.model.halo, self.model.multiple)
         batches = [tiles[start : start + self.batch] for start in range(0, len(tiles), self.batch)]
-        results: dict[str, np.ndarray] = {}
 
         def restore(batch: list[Tile]) -> None:
             # Both modes belong to a thread.
             with torch.inference_mode(), computing_in(self.precision, self.device):
                 layers = self._run_batch(plane, levels, context, batch)
-            for name, pixels in layers.items():
-                result = results.setdefault(name, np.empty(plane.shape, plane.dtype))
-                for tile, restored in zip(batch, pixels, strict=True):
+            for name, result in results.items():
+                for tile, restored in zip(batch, layers[name], strict=True):
                     result[tile.paste] = restored[tile.keep]
 
         with closing(in_lanes(restore, batches, self.lanes)) as finished:
             for done, _ in enumerate(finished, 1):
                 on_progress(done / len(batches))
-        return results
 
     def _run_batch(
         self, plane: np.ndarray, levels: Levels, context: Any, batch: list[Tile]
