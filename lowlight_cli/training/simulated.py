@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from lowlight_cli.training.batch import Batch, per_picture, pictures, random_window
-from lowlight_cli.training.simulator import SENSORS, Sensor, log_uniform, to_grey
+from lowlight_cli.training.simulator import SENSORS, log_uniform, to_grey
 
 # Photos straight from a sensor are softer, pixel for pixel, than the scaled-down training photos.
 ZOOMS = {"raw_camera": 4.0, "directional_camera": 4.0, "processed_camera": 3.0, "poisson": 3.5}
 # Noise2Noise allows any noise in the target; a quieter second exposure learns faster.
-SECOND_EXPOSURE_NOISE = 0.4
+SECOND_NOISE = 0.4
 
 
 def random_scene(rng: Generator, photo: np.ndarray, side: int, most_zoom: float) -> np.ndarray:
@@ -29,6 +29,20 @@ def random_scene(rng: Generator, photo: np.ndarray, side: int, most_zoom: float)
     return scene.clip(0, 1)
 
 
+def random_collage(
+    rng: Generator, photos: list[np.ndarray], side: int, most_zoom: float
+) -> np.ndarray:
+    """Four scenes that meet at a random point: a large crop with the variety of small ones."""
+    top, left = rng.integers(1, side, 2).tolist()
+
+    def piece(height: int, width: int) -> np.ndarray:
+        photo = photos[rng.integers(len(photos))]
+        return random_scene(rng, photo, max(height, width, 8), most_zoom)[:height, :width]
+
+    rows = [np.hstack([piece(h, w) for w in (left, side - left)]) for h in (top, side - top)]
+    return np.vstack(rows)
+
+
 @dataclass(frozen=True)
 class SimulatedBatches:
     photos: list[np.ndarray]  # 8-bit RGB
@@ -36,16 +50,20 @@ class SimulatedBatches:
     size: int
     side: int
     spacing: int = 2
+    second_noise: float = SECOND_NOISE
+    collage: bool = False
+
+    def _scene(self, rng: Generator, most_zoom: float) -> np.ndarray:
+        if self.collage:
+            return random_collage(rng, self.photos, self.side, most_zoom)
+        return random_scene(rng, self.photos[rng.integers(len(self.photos))], self.side, most_zoom)
 
     def __call__(self, rng: Generator) -> Batch:
         # One draw from each equal slice of the mixture, so every batch holds about the same mix.
         edges = np.cumsum(list(self.mixture.values())) / sum(self.mixture.values())
         picks = np.searchsorted(edges, (np.arange(self.size) + rng.random()) / self.size)
-        exposures = []
-        for name in np.array(list(self.mixture))[picks]:
-            photo = self.photos[rng.integers(len(self.photos))]
-            sensor: Sensor = SENSORS[name]
-            exposures.append(sensor(random_scene(rng, photo, self.side, ZOOMS.get(name, 1.2)), rng))
+        names = np.array(list(self.mixture))[picks]
+        exposures = [SENSORS[name](self._scene(rng, ZOOMS.get(name, 1.2)), rng) for name in names]
         scene = pictures([e.scene for e in exposures])
         other = pictures([e.other_noise for e in exposures])
         return Batch(
@@ -55,7 +73,7 @@ class SimulatedBatches:
             level=other.square().mean((1, 2, 3), keepdim=True).sqrt(),
             correlated=per_picture([e.correlated for e in exposures]),
             channels_independent=per_picture([e.channels_independent for e in exposures]),
-            second=scene + SECOND_EXPOSURE_NOISE * other,
+            second=scene + self.second_noise * other,
             scene=scene,
             spacing=self.spacing,
         )
