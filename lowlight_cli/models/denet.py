@@ -22,7 +22,7 @@ from lowlight_cli.models.illumination import (
     relight,
     statistics,
 )
-from lowlight_cli.models.noise_estimate import largest_noise
+from lowlight_cli.models.noise_estimate import largest_noise, noise_floor
 from lowlight_cli.models.reflectance import BLOCK, ReflectanceShape, REFnet
 from lowlight_cli.models.unet import UNetShape
 
@@ -91,8 +91,9 @@ class DEnet(Model):
         """In a picture that is seen whole."""
         return self.refnet(image)
 
-    def lighting(self, thumbnail: Tensor) -> Lighting:
-        grid, summary = self.config.illumination.grid, statistics(thumbnail)
+    def lighting(self, thumbnail: Tensor, noise: Tensor) -> Lighting:
+        """`noise` is each picture's `noise_floor`, which its thumbnail has averaged away."""
+        grid, summary = self.config.illumination.grid, statistics(thumbnail, noise)
         seen = F.adaptive_avg_pool2d(thumbnail, grid) if grid else thumbnail
         log_ambient, attention = self.lumnet(seen, summary)
         correction = self.lcnet(log_ambient, summary)
@@ -121,7 +122,7 @@ class DEnet(Model):
     def _surveyed_lighting(self, overview: Overview) -> Lighting:
         # It runs once and sets every pixel's brightness, so it gets full precision.
         with torch.autocast(overview.thumbnail.device.type, enabled=False):
-            return self.lighting(overview.thumbnail)
+            return self.lighting(overview.thumbnail, noise_floor(overview.patches))
 
     def survey(self, overview: Overview, look: Look) -> Context:
         attention = [

@@ -15,7 +15,7 @@ from lowlight_cli.models.convolution import Conv, zeroed
 from lowlight_cli.models.unet import chain
 
 QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.995, 0.999)
-STATISTICS = 2 * (2 * len(QUANTILES) + 3) + 6
+STATISTICS = 2 * (2 * len(QUANTILES) + 3) + 7
 DARKEST = 0.001
 BLACK = 0.002  # where the toe stops steepening
 
@@ -51,8 +51,8 @@ def _logarithmic(values: Tensor) -> Tensor:
     return (values.clamp(min=0) + 2 * DARKEST).log() / 1.5 + 1.3
 
 
-def statistics(thumbnail: Tensor) -> Tensor:
-    """Histogram and colour cast. Highlights tell a night scene from an underexposed day."""
+def statistics(thumbnail: Tensor, noise: Tensor) -> Tensor:
+    """Histogram, colour cast and noise. Highlights tell a night scene from an underexposed day."""
     grey, brightest = thumbnail.mean(1), thumbnail.amax(1)
     means = torch.stack([p.mean((1, 2)) for p in (grey, brightest, thumbnail.amin(1))], 1)
     levels = torch.cat([quantiles(grey, QUANTILES), quantiles(brightest, QUANTILES), means], 1)
@@ -60,8 +60,10 @@ def statistics(thumbnail: Tensor) -> Tensor:
         _logarithmic(colour) - _logarithmic(colour.mean(1, keepdim=True))
         for colour in (thumbnail.mean((2, 3)), thumbnail.square().square().mean((2, 3)) ** 0.25)
     ]
+    noisiness = (noise.view(-1, 1) / means[:, :1].clamp(min=DARKEST)).log().add(3.6).tanh()
     # The logarithm tells dark photos apart, the plain value bright ones.
-    return torch.cat([_logarithmic(levels), 4 * levels - 1.5, 4 * torch.cat(casts, 1)], 1)
+    parts = _logarithmic(levels), 4 * levels - 1.5, 4 * torch.cat(casts, 1), 3 * noisiness
+    return torch.cat(parts, 1)
 
 
 def _perceptron(inputs: int, hidden: int) -> nn.Sequential:

@@ -17,6 +17,7 @@ BRIGHTNESS_BINS = 8
 FLAT_SHARE = 0.3
 CORRELATED_ABOVE = 0.25
 TINY = 1e-12
+ROUNDING = 0.29 / 255  # the noise of storing 8 bits
 NOISELESS_CHANGE = 8 / 255  # still enough to smooth JPEG blocks
 
 
@@ -73,6 +74,12 @@ def largest_noise(patches: Tensor) -> float:
     unclipped = (blocks.amax((1, 2, 3)) > 0) & (blocks.amin((1, 2, 3)) < 1)
     noiseless = _second_differences(blocks, 1).square().mean((1, 2, 3)) <= TINY
     return NOISELESS_CHANGE if (noiseless & unclipped).sum() > unclipped.sum() / 2 else math.inf
+
+
+def noise_floor(patches: Tensor) -> Tensor:
+    """The finest variation in the smoothest tenth of the patches, with white as 1."""
+    variances = _second_differences(blocks_of(patches), 1).square().mean((1, 2, 3))
+    return (variances.quantile(0.1) + ROUNDING**2).sqrt()
 
 
 def estimate_noise(patches: Tensor) -> NoiseEstimate:

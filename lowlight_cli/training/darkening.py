@@ -10,6 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from lowlight_cli.models.contract import THUMBNAIL
+from lowlight_cli.models.noise_estimate import ROUNDING
 from lowlight_cli.training.batch import per_picture, pictures, random_window
 from lowlight_cli.training.simulator import log_uniform, to_display, to_grey, to_linear
 
@@ -21,6 +22,7 @@ class Thumbnails(NamedTuple):
     shown: Tensor
     scene: Tensor  # what was darkened into `shown`, or `shown` itself
     darkened: Tensor
+    noise: Tensor  # made up: a thumbnail looks the same whatever its photo's noise
 
     def to(self, device: torch.device) -> "Thumbnails":
         return Thumbnails(*(tensor.to(device) for tensor in self))
@@ -100,4 +102,5 @@ class ThumbnailBatches:
                     scene = scene ** rng.uniform(0.8, 2) * min(rng.uniform(0.4, 1.3), 1)
                 shown.append(scene)
             scenes.append(scene)
-        return Thumbnails(pictures(shown), pictures(scenes), per_picture(darkened))
+        noise = [ROUNDING * log_uniform(rng, 1, rng.choice([5, 30])) for _ in shown]
+        return Thumbnails(pictures(shown), pictures(scenes), *map(per_picture, (darkened, noise)))

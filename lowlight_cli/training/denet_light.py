@@ -13,6 +13,7 @@ from lowlight_cli.training.exposure import TOE, ExposureTarget, exposure_target
 EVENING_OUT = 0.35  # how far a dark photo's base layer is drawn towards one brightness
 DETAIL_GAIN = 0.4
 GREY_WORLD, FADING = 0.85, 0.15  # for the murkiest photos
+WORLD_COLOUR = (1.04, 0.98, 0.98)  # not quite grey: dark frames lean to green, and scenes to warm
 HARDEST_KNEE = 5.5
 SMOOTHNESS = 0.06
 TRUE_BLACK, BLACK_LIFT = 5 / 255, 6 / 255  # beside lights, black may rise only this far
@@ -46,14 +47,14 @@ def _wanted(source: Tensor, target: ExposureTarget, toe: Tensor) -> Tensor:
 def _without_cast(shown: Tensor, target: ExposureTarget) -> Tensor:
     """Eq. 16's grey world, as far as the photo's darkness makes its colours suspect."""
     means = shown.mean((2, 3), keepdim=True) + 0.002
-    return (shown * (means.mean(1, keepdim=True) / means) ** (GREY_WORLD * target.murk)).clamp(
-        max=1
-    )
+    wanted = means.mean(1, keepdim=True) * shown.new_tensor(WORLD_COLOUR).view(3, 1, 1)
+    return (shown * (wanted / means) ** (GREY_WORLD * target.murk)).clamp(max=1)
 
 
 def lighting_loss(model: DEnet, batch: Thumbnails) -> Tensor:
     """Eq. 15 and 16 against targets that follow the scene. A well-lit photo's target is itself."""
-    target, lighting = exposure_target(batch.shown), model.lighting(batch.shown)
+    target = exposure_target(batch.shown, batch.noise)
+    lighting = model.lighting(batch.shown, batch.noise)
     shown, scene = (images[..., ::2, ::2].contiguous() for images in (batch.shown, batch.scene))
     result = relight(shown, lighting.log_light(shown), lighting.correction)
 

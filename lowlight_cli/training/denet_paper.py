@@ -9,6 +9,7 @@ from torch import Tensor
 
 from lowlight_cli.models.denet import DEnet
 from lowlight_cli.models.illumination import relight
+from lowlight_cli.models.noise_estimate import noise_floor
 from lowlight_cli.training.denet_light import gradients
 from lowlight_cli.training.denet_noise import random_gamma
 from lowlight_cli.training.neighbours import Neighbours
@@ -25,7 +26,8 @@ class Decomposition(NamedTuple):
 
 def decompose(model: DEnet, image: Tensor) -> Decomposition:
     """Eq. 11."""
-    clean, lighting = image - model.find_noise(image), model.lighting(image)
+    clean = image - model.find_noise(image)
+    lighting = model.lighting(image, torch.stack([noise_floor(one[None]) for one in image]))
     log_light = lighting.log_light(clean)
     light = log_light.exp()
     return Decomposition(clean / light, light, relight(clean, log_light, lighting.correction))

@@ -1,5 +1,6 @@
 """How bright a photo ought to be: the scene-dependent target that replaces eq. 16's constant."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -10,7 +11,10 @@ from lowlight_cli.models.illumination import quantiles
 DIM, WELL_LIT = 0.385, 0.47  # the geometric mean of mid-tones and highlights
 # The most that a photo's mean is multiplied by.
 LARGEST_GAIN, GAIN_WITH_LIGHTS, NIGHT_GAIN = 40.0, 2.7, 2.4
-TOE = 0.39  # a crushed photo is raised to the power of 1 minus this
+CLEAN, NOISY = 0.016, 0.03  # the noise floor, as a share of the mean
+DAYLIGHT = 0.55  # the mean that a clean, evenly lit photo is brought to
+BACKLIT_LIFT = 0.05
+TOE = 0.41  # a crushed photo is raised to the power of 1 minus this
 
 
 class ExposureTarget(NamedTuple):
@@ -31,11 +35,13 @@ def _ramp(values: Tensor, start: float, end: float) -> Tensor:
     return share * share * (3 - 2 * share)
 
 
-def exposure_target(thumbnail: Tensor) -> ExposureTarget:
+def exposure_target(thumbnail: Tensor, noise: Tensor) -> ExposureTarget:
     brightest = thumbnail.amax(1)
     mean = thumbnail.mean((1, 2, 3)).clamp(min=1e-4)
     value = brightest.mean((1, 2)).clamp(min=1e-4)
-    median, bright, highlights, peak = quantiles(brightest, (0.5, 0.9, 0.99, 0.999)).unbind(1)
+    shares = 0.3, 0.5, 0.9, 0.99, 0.999
+    shade, median, bright, highlights, peak = quantiles(brightest, shares).unbind(1)
+    noisy = _ramp((noise.flatten() / mean).log(), math.log(CLEAN), math.log(NOISY))
 
     # The median finds a backlit subject, which a bright sky hides from the mean.
     mid_tones = torch.minimum(median, (mean + value) / 2)
@@ -50,23 +56,29 @@ def exposure_target(thumbnail: Tensor) -> ExposureTarget:
     night = night * torch.maximum(small, 1 - _ramp(median, 0.01, 0.03))
 
     # Only a frame that is dark all over has a cast to correct; a sunset has highlights.
-    murk = 1 - _ramp(mean, 0.03, 0.13)
-    # Darker scenes stay somewhat darker, and strong colour looks bright at a lower mean.
-    normal = (0.45 * (mean / 0.06) ** 0.25).clamp(max=0.53)
+    murk = (1 - _ramp(mean, 0.03, 0.13)) * noisy
+    # Gain shows noise, so a noisy photo stays darker. So does one whose highlights stand out.
+    flatness = (3.1 * mean / highlights).clamp(0.5, 1.7) ** 0.2
+    cautious = (0.44 * (mean / 0.06) ** 0.18 * flatness).clamp(max=0.5)
+    normal = torch.lerp(DAYLIGHT * flatness.clamp(max=1), cautious, noisy)
+    # Strong colour looks bright at a lower mean.
     normal = torch.minimum(normal, torch.lerp(0.68 * mean / value, normal, murk))
     gain = torch.minimum(
         LARGEST_GAIN * (GAIN_WITH_LIGHTS / LARGEST_GAIN) ** lights,
         LARGEST_GAIN * (NIGHT_GAIN / LARGEST_GAIN) ** night,
     )
-    reachable = torch.minimum(normal * torch.minimum(1 - night / 2, 1 - lights / 4), mean * gain)
-    crushed = need * (1 - night) * (1 - lights) * (1 - _ramp(mean, 0.075, 0.135))
+    reachable = torch.minimum(normal * torch.minimum(1 - night / 2, 1 - lights / 6), mean * gain)
+    crushed = need * (1 - night) * (1 - lights) * noisy * (1 - _ramp(mean, 0.11, 0.22))
     raised_highlights = normal * (highlights / mean) ** (1 - TOE)
+    # A third of the frame in shade, though not black, beside a bright sky or window.
+    backlit = _ramp(bright, 0.6, 0.8) * _ramp(shade, 0.02, 0.05) * (1 - _ramp(shade, 0.15, 0.24))
+    local = need * (1 - 0.6 * torch.maximum(lights, night))
     parts = ExposureTarget(
-        mean=mean + need * (reachable - mean).clamp(min=0),
+        mean=mean + torch.maximum(need * (reachable - mean), BACKLIT_LIFT * backlit),
         need=need,
         daylight=reachable / normal,
         lights=lights,
-        local=need * _ramp(mean, 0.045, 0.13) * (1 - 0.6 * torch.maximum(lights, night)),
+        local=torch.maximum(local, backlit) * (1 - noisy),
         crushed=crushed,
         headroom=crushed * (1 - _ramp(raised_highlights, 0.85, 1.6)),
         murk=murk * (1 - night) * (1 - lights),

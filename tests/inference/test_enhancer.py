@@ -36,6 +36,19 @@ def test_a_well_lit_photo_is_left_alone(enhance, scene):
     assert psnr(enhance(scene(160, 224)), scene(160, 224), 255) > 38
 
 
+def test_a_clean_photo_is_brightened_further_than_a_noisy_one(enhance, scene, noisy):
+    clean, grainy = (enhance(noisy(scene(160, 224) / 6, sigma)).mean() for sigma in (0, 2))
+    assert clean > grainy + 5
+
+
+def test_a_backlit_subject_is_lifted_and_its_sky_is_kept(enhance, scene):
+    photo = scene(160, 224) // 4
+    photo[:64] = 225
+    result = enhance(photo)
+    assert result[80:].mean() > 1.25 * photo[80:].mean()
+    assert result[:48].max() < 250
+
+
 def test_strength_and_denoise_are_independent(dark):
     np.testing.assert_array_equal(Enhancer(strength=0, denoise=0)(dark), dark)
     means = [Enhancer(strength=s)(dark).mean() for s in (0, 0.5, 1, 2)]

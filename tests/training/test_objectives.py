@@ -46,7 +46,8 @@ def test_the_exposure_target_tells_night_from_an_underexposed_day(scene):
     day = scene(128, 128) / np.float32(255)
     night = day / 12
     night[60:66, 20:90] = 1
-    lit, underexposed, lamps = exposure_target(pictures([day, day / 8, night])).mean.flatten()
+    target = exposure_target(pictures([day, day / 8, night]), torch.full((3,), 0.002))
+    lit, underexposed, lamps = target.mean.flatten()
     assert lit == pytest.approx(day.mean(), abs=1e-4)
     assert underexposed > 0.4
     assert 1.5 * night.mean() < lamps < 3 * night.mean()
