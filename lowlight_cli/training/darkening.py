@@ -103,4 +103,6 @@ class ThumbnailBatches:
                 shown.append(scene)
             scenes.append(scene)
         noise = [ROUNDING * log_uniform(rng, 1, rng.choice([5, 30])) for _ in shown]
-        return Thumbnails(pictures(shown), pictures(scenes), *map(per_picture, (darkened, noise)))
+        return Thumbnails(
+            pictures(shown), pictures(scenes), per_picture(darkened), per_picture(noise)
+        )

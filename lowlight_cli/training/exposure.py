@@ -21,7 +21,6 @@ class ExposureTarget(NamedTuple):
     """Each is N x 1 x 1 x 1."""
 
     mean: Tensor
-    need: Tensor  # 0 for a well-lit photo, 1 for a dark one
     daylight: Tensor  # 1 where the mean is a normal photo's, less where night is to stay night
     lights: Tensor  # 1 where something in the photo is near white already
     local: Tensor  # how much local contrast to add; none where it would only show noise
@@ -75,7 +74,6 @@ def exposure_target(thumbnail: Tensor, noise: Tensor) -> ExposureTarget:
     local = need * (1 - 0.6 * torch.maximum(lights, night))
     parts = ExposureTarget(
         mean=mean + torch.maximum(need * (reachable - mean), BACKLIT_LIFT * backlit),
-        need=need,
         daylight=reachable / normal,
         lights=lights,
         local=torch.maximum(local, backlit) * (1 - noisy),
