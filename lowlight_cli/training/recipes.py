@@ -34,7 +34,7 @@ from lowlight_cli.training.denet_noise import neighbour_loss, simulated_noise_lo
 from lowlight_cli.training.denet_paper import paper_loss
 from lowlight_cli.training.denoising import denoising_loss
 from lowlight_cli.training.loop import Objective, Schedule, Trainer
-from lowlight_cli.training.simulated import SECOND_NOISE, SimulatedBatches
+from lowlight_cli.training.simulated import SimulatedBatches
 from lowlight_cli.weights.format import load_weights, read_header, save_weights
 
 CHECKPOINT_STEPS = 500
@@ -52,7 +52,6 @@ class Stage:
     sensors: dict[str, float] = field(default_factory=dict)
     spacing: int = 2  # Noise2Void takes one in this many correlated pixels, along each axis
     real_share: float = 0.0  # of the steps of a "noise" stage
-    second_noise: float = SECOND_NOISE  # of Noise2Noise's target, as a share of the input's
     collage: bool = False  # each crop is four scenes
 
     @property
@@ -108,7 +107,6 @@ def stage_objective(model: Model, stage: Stage, data: Path) -> Objective:
         stage.batch,
         stage.side,
         stage.spacing,
-        stage.second_noise,
         stage.collage,
     )
     if isinstance(model, DenoiserModel):

@@ -50,7 +50,6 @@ class SimulatedBatches:
     size: int
     side: int
     spacing: int = 2
-    second_noise: float = SECOND_NOISE
     collage: bool = False
 
     def _scene(self, rng: Generator, most_zoom: float) -> np.ndarray:
@@ -73,7 +72,7 @@ class SimulatedBatches:
             level=other.square().mean((1, 2, 3), keepdim=True).sqrt(),
             correlated=per_picture([e.correlated for e in exposures]),
             channels_independent=per_picture([e.channels_independent for e in exposures]),
-            second=scene + self.second_noise * other,
+            second=scene + SECOND_NOISE * other,
             scene=scene,
             spacing=self.spacing,
         )
