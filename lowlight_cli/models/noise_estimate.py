@@ -63,6 +63,10 @@ def _second_differences(blocks: Tensor, lag: int) -> Tensor:
     return blocks / 6
 
 
+def _finest_variances(blocks: Tensor) -> Tensor:
+    return _second_differences(blocks, 1).square().mean((1, 2, 3))
+
+
 def blocks_of(patches: Tensor) -> Tensor:
     blocks = patches.unfold(2, BLOCK, BLOCK).unfold(3, BLOCK, BLOCK)
     return blocks.permute(0, 2, 3, 1, 4, 5).flatten(0, 2)
@@ -72,13 +76,13 @@ def largest_noise(patches: Tensor) -> float:
     """How much may be taken from a pixel. In a drawing, thin strokes would pass for impulses."""
     blocks = blocks_of(patches)
     unclipped = (blocks.amax((1, 2, 3)) > 0) & (blocks.amin((1, 2, 3)) < 1)
-    noiseless = _second_differences(blocks, 1).square().mean((1, 2, 3)) <= TINY
+    noiseless = _finest_variances(blocks) <= TINY
     return NOISELESS_CHANGE if (noiseless & unclipped).sum() > unclipped.sum() / 2 else math.inf
 
 
 def noise_floor(patches: Tensor) -> Tensor:
     """The finest variation in the smoothest tenth of the patches, with white as 1."""
-    variances = _second_differences(blocks_of(patches), 1).square().mean((1, 2, 3))
+    variances = _finest_variances(blocks_of(patches))
     return (variances.quantile(0.1) + ROUNDING**2).sqrt()
 
 
