@@ -89,13 +89,17 @@ LESSONS: dict[str, Callable[[Batch, Generator], Lesson]] = {
 }
 
 
-def denoising_loss(model: DenoiserModel, batch: Batch, rng: Generator) -> Tensor:
+def denoising_loss(
+    model: DenoiserModel, batch: Batch, rng: Generator, branch_weight: float = BRANCH_WEIGHT
+) -> Tensor:
     objective, _ = objective_and_network(model.config.method)
-    return lesson_loss(model, LESSONS[objective](batch, rng), batch.level)
+    return lesson_loss(model, LESSONS[objective](batch, rng), batch.level, branch_weight)
 
 
-def lesson_loss(model: DenoiserModel, lesson: Lesson, level: Tensor) -> Tensor:
-    """AdaReNet's loss: L2 on the output, plus a tenth of it on each branch."""
+def lesson_loss(
+    model: DenoiserModel, lesson: Lesson, level: Tensor, branch_weight: float = BRANCH_WEIGHT
+) -> Tensor:
+    """AdaReNet's loss: L2 on the output, plus a share of it on each branch."""
     shown, target, judged = lesson
     estimate = model.network(shown)
     weight = (1 if judged is None else judged) / (level + LEVEL_FLOOR)
@@ -104,4 +108,4 @@ def lesson_loss(model: DenoiserModel, lesson: Lesson, level: Tensor) -> Tensor:
         (weight * F.mse_loss(noise, wanted, reduction="none")).mean()
         for noise in (estimate.noise, *estimate.branch_noise)
     )
-    return output + BRANCH_WEIGHT * sum(branches)
+    return output + branch_weight * sum(branches)

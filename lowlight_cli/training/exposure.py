@@ -8,7 +8,7 @@ from torch import Tensor
 
 from lowlight_cli.models.illumination import quantiles
 
-DIM, WELL_LIT = 0.385, 0.47  # the geometric mean of mid-tones and highlights
+DIM, WELL_LIT = 0.405, 0.485  # the geometric mean of mid-tones and highlights
 # The most that a photo's mean is multiplied by.
 LARGEST_GAIN, GAIN_WITH_LIGHTS, NIGHT_GAIN = 40.0, 2.7, 2.4
 CLEAN, NOISY = 0.016, 0.03  # the noise floor, as a share of the mean
@@ -34,6 +34,13 @@ def _ramp(values: Tensor, start: float, end: float) -> Tensor:
     return share * share * (3 - 2 * share)
 
 
+def _daylight_mean(mean: Tensor, highlights: Tensor, noisy: Tensor) -> Tensor:
+    """Gain shows noise, so a noisy photo stays darker. So does one whose highlights stand out."""
+    flatness = (3.1 * mean / highlights).clamp(0.5, 1.7) ** 0.2
+    cautious = (0.44 * (mean / 0.06) ** 0.22 * flatness**1.4).clamp(max=0.5)
+    return torch.lerp(DAYLIGHT * flatness.clamp(max=1), cautious, noisy)
+
+
 def exposure_target(thumbnail: Tensor, noise: Tensor) -> ExposureTarget:
     brightest = thumbnail.amax(1)
     mean = thumbnail.mean((1, 2, 3)).clamp(min=1e-4)
@@ -56,10 +63,7 @@ def exposure_target(thumbnail: Tensor, noise: Tensor) -> ExposureTarget:
 
     # Only a frame that is dark all over has a cast to correct; a sunset has highlights.
     murk = (1 - _ramp(mean, 0.03, 0.13)) * noisy
-    # Gain shows noise, so a noisy photo stays darker. So does one whose highlights stand out.
-    flatness = (3.1 * mean / highlights).clamp(0.5, 1.7) ** 0.2
-    cautious = (0.44 * (mean / 0.06) ** 0.18 * flatness).clamp(max=0.5)
-    normal = torch.lerp(DAYLIGHT * flatness.clamp(max=1), cautious, noisy)
+    normal = _daylight_mean(mean, highlights, noisy)
     # Strong colour looks bright at a lower mean.
     normal = torch.minimum(normal, torch.lerp(0.68 * mean / value, normal, murk))
     gain = torch.minimum(

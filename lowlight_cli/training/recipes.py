@@ -32,9 +32,9 @@ from lowlight_cli.training.darkening import ThumbnailBatches
 from lowlight_cli.training.denet_light import lighting_loss
 from lowlight_cli.training.denet_noise import neighbour_loss, simulated_noise_loss
 from lowlight_cli.training.denet_paper import paper_loss
-from lowlight_cli.training.denoising import denoising_loss
+from lowlight_cli.training.denoising import BRANCH_WEIGHT, denoising_loss
 from lowlight_cli.training.loop import Objective, Schedule, Trainer
-from lowlight_cli.training.simulated import SimulatedBatches
+from lowlight_cli.training.simulated import SECOND_NOISE, SimulatedBatches
 from lowlight_cli.weights.format import load_weights, read_header, save_weights
 
 CHECKPOINT_STEPS = 500
@@ -52,7 +52,10 @@ class Stage:
     sensors: dict[str, float] = field(default_factory=dict)
     spacing: int = 2  # Noise2Void takes one in this many correlated pixels, along each axis
     real_share: float = 0.0  # of the steps of a "noise" stage
+    second_noise: float = SECOND_NOISE  # of Noise2Noise's target, as a share of the input's
     collage: bool = False  # each crop is four scenes
+    soft_colour: float = 0.0  # the share of scenes whose colour is blurred
+    branch_weight: float = BRANCH_WEIGHT  # of each of AdaReNet's branches, in the loss
 
     @property
     def record(self) -> dict[str, Any]:
@@ -106,11 +109,15 @@ def stage_objective(model: Model, stage: Stage, data: Path) -> Objective:
         stage.sensors,
         stage.batch,
         stage.side,
-        stage.spacing,
-        stage.collage,
+        spacing=stage.spacing,
+        second_noise=stage.second_noise,
+        collage=stage.collage,
+        soft_colour=stage.soft_colour,
     )
     if isinstance(model, DenoiserModel):
-        return lambda rng: denoising_loss(model, simulated(rng).to(device), rng)
+        return lambda rng: denoising_loss(
+            model, simulated(rng).to(device), rng, stage.branch_weight
+        )
     assert isinstance(model, DEnet)
 
     def real_crops(rng: Generator) -> Tensor:

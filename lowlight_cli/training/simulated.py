@@ -10,7 +10,13 @@ from lowlight_cli.training.batch import Batch, per_picture, pictures, random_win
 from lowlight_cli.training.simulator import SENSORS, log_uniform, to_grey
 
 # Photos straight from a sensor are softer, pixel for pixel, than the scaled-down training photos.
-ZOOMS = {"raw_camera": 4.0, "directional_camera": 4.0, "processed_camera": 3.0, "poisson": 3.5}
+ZOOMS = {
+    "raw_camera": 4.0,
+    "directional_camera": 4.0,
+    "balanced_camera": 4.0,
+    "processed_camera": 3.0,
+    "poisson": 3.5,
+}
 # Noise2Noise allows any noise in the target; a quieter second exposure learns faster.
 SECOND_NOISE = 0.4
 
@@ -43,6 +49,12 @@ def random_collage(
     return np.vstack(rows)
 
 
+def with_soft_colour(rng: Generator, scene: np.ndarray) -> np.ndarray:
+    """Cameras and JPEG keep colour more coarsely than brightness; scaled-down photos do not."""
+    grey = cv2.cvtColor(scene, cv2.COLOR_RGB2GRAY)[..., None]
+    return np.clip(grey + cv2.GaussianBlur(scene - grey, (0, 0), rng.uniform(0.6, 1.6)), 0, 1)
+
+
 @dataclass(frozen=True)
 class SimulatedBatches:
     photos: list[np.ndarray]  # 8-bit RGB
@@ -50,12 +62,19 @@ class SimulatedBatches:
     size: int
     side: int
     spacing: int = 2
+    second_noise: float = SECOND_NOISE
     collage: bool = False
+    soft_colour: float = 0.0
 
     def _scene(self, rng: Generator, most_zoom: float) -> np.ndarray:
         if self.collage:
-            return random_collage(rng, self.photos, self.side, most_zoom)
-        return random_scene(rng, self.photos[rng.integers(len(self.photos))], self.side, most_zoom)
+            scene = random_collage(rng, self.photos, self.side, most_zoom)
+        else:
+            photo = self.photos[rng.integers(len(self.photos))]
+            scene = random_scene(rng, photo, self.side, most_zoom)
+        if self.soft_colour and rng.random() < self.soft_colour:
+            return with_soft_colour(rng, scene)
+        return scene
 
     def __call__(self, rng: Generator) -> Batch:
         # One draw from each equal slice of the mixture, so every batch holds about the same mix.
@@ -72,7 +91,7 @@ class SimulatedBatches:
             level=other.square().mean((1, 2, 3), keepdim=True).sqrt(),
             correlated=per_picture([e.correlated for e in exposures]),
             channels_independent=per_picture([e.channels_independent for e in exposures]),
-            second=scene + SECOND_NOISE * other,
+            second=scene + self.second_noise * other,
             scene=scene,
             spacing=self.spacing,
         )

@@ -127,7 +127,9 @@ def salt_and_pepper(scene: np.ndarray, rng: Generator) -> Exposure:
     return Exposure(scene, stored(noisy), noisy - mean, draw() - mean, False, independent)
 
 
-def raw_camera(scene: np.ndarray, rng: Generator, directional: bool = False) -> Exposure:
+def raw_camera(
+    scene: np.ndarray, rng: Generator, directional: bool = False, balance_first: bool = False
+) -> Exposure:
     """A sensor with no noise reduction: shot and read noise, demosaic, colour, tone curve."""
     linear = np.minimum(to_linear(scene) * log_uniform(rng, 0.1, 1.5), 1)
     mixing = -rng.uniform(0.1, 1.1) * rng.uniform(
@@ -135,7 +137,8 @@ def raw_camera(scene: np.ndarray, rng: Generator, directional: bool = False) -> 
         [[0, 0.9, 0.25], [0.35, 0, 0.3], [0.1, 0.9, 0]],
     )
     mixing += np.diag(1 - mixing.sum(1))
-    develop = (mixing * [rng.uniform(1.2, 2.4), 1, rng.uniform(1.3, 2.6)]).astype(np.float32)
+    balance = np.array([rng.uniform(1.2, 2.4), 1, rng.uniform(1.3, 2.6)])
+    develop = (mixing * balance).astype(np.float32)
     raw = cv2.transform(linear, np.linalg.inv(develop)).clip(0, 1)
     mosaic = raw[..., 1].copy()
     mosaic[::2, ::2], mosaic[1::2, 1::2] = raw[::2, ::2, 0], raw[1::2, 1::2, 2]
@@ -147,11 +150,14 @@ def raw_camera(scene: np.ndarray, rng: Generator, directional: bool = False) -> 
         # Cut off at the black level, noise leans to one side, as a gamma distribution does.
         mean = mosaic[..., None] + math.sqrt(read) / 3
         draws = (rng.gamma(mean**2 / variance, variance / mean, draws.shape) - mean).astype("f4")
+    if balance_first:
+        draws[::2, ::2] *= balance[0]
+        draws[1::2, 1::2] *= balance[2]
     if directional:
         grain = directional_demosaic(draws, int(rng.choice([1, 3, 5])))
     else:
         grain = linear_demosaic(draws, 1.0 if rng.random() < 0.75 else rng.random())
-    first, second = grain @ develop.T
+    first, second = grain @ (mixing.astype(np.float32) if balance_first else develop).T
     contrast = rng.uniform(0, 1) ** 2.5
     noisy = stored(to_display(linear + first, contrast))
     spread = np.sqrt(cv2.transform(shot * raw + read, develop**2)) * 0.7
@@ -164,6 +170,11 @@ def raw_camera(scene: np.ndarray, rng: Generator, directional: bool = False) -> 
 
 def directional_camera(scene: np.ndarray, rng: Generator) -> Exposure:
     return raw_camera(scene, rng, directional=True)
+
+
+def balanced_camera(scene: np.ndarray, rng: Generator) -> Exposure:
+    """White balance before the demosaic, as in most cameras, which spreads red and blue noise."""
+    return raw_camera(scene, rng, directional=rng.random() < 0.3, balance_first=True)
 
 
 def processed_camera(scene: np.ndarray, rng: Generator, level: float | None = None) -> Exposure:
@@ -223,6 +234,7 @@ SENSORS: dict[str, Sensor] = {
         salt_and_pepper,
         raw_camera,
         directional_camera,
+        balanced_camera,
         processed_camera,
         underexposed,
         dark_jpeg,

@@ -10,8 +10,8 @@ from lowlight_cli.training.denet_paper import paper_loss
 from lowlight_cli.training.denoising import LESSONS
 from lowlight_cli.training.exposure import exposure_target
 from lowlight_cli.training.neighbours import Neighbours
-from lowlight_cli.training.simulated import SimulatedBatches
-from lowlight_cli.training.simulator import SENSORS
+from lowlight_cli.training.simulated import SimulatedBatches, with_soft_colour
+from lowlight_cli.training.simulator import SENSORS, raw_camera
 
 
 @pytest.mark.parametrize("sensor", SENSORS)
@@ -22,6 +22,23 @@ def test_a_sensors_two_draws_are_unbiased_and_independent(sensor):
     for noise in (exposure.noise, exposure.other_noise):
         assert abs(noise.mean()) < 0.1 * noise.std()
     assert abs(np.corrcoef(exposure.noise.ravel(), exposure.other_noise.ravel())[0, 1]) < 0.1
+
+
+def test_white_balance_before_the_demosaic_makes_greens_noise_finer():
+    def neighbour_correlation(balance_first):
+        flat = np.full((128, 128, 3), 0.4, np.float32)
+        noise = raw_camera(flat, np.random.default_rng(1), balance_first=balance_first).noise
+        return np.corrcoef(noise[1:, :, 1].ravel(), noise[:-1, :, 1].ravel())[0, 1]
+
+    assert neighbour_correlation(True) < neighbour_correlation(False) - 0.05
+
+
+def test_soft_colour_keeps_the_detail_in_brightness():
+    rng = np.random.default_rng(0)
+    sharp = rng.uniform(0.3, 0.7, (32, 32, 3)).astype(np.float32)
+    soft = with_soft_colour(rng, sharp)
+    np.testing.assert_allclose((soft - sharp) @ [0.299, 0.587, 0.114], 0, atol=1e-5)
+    assert np.diff(soft, axis=2).std() < 0.6 * np.diff(sharp, axis=2).std()
 
 
 @pytest.mark.parametrize("objective", LESSONS)
