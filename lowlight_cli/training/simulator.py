@@ -88,6 +88,11 @@ def strong_gaussian(scene: np.ndarray, rng: Generator) -> Exposure:
     return gaussian(scene, rng, (18, 62))
 
 
+def heavy_gaussian(scene: np.ndarray, rng: Generator) -> Exposure:
+    """The levels at which the network has most to guess, and so learns slowest."""
+    return gaussian(scene, rng, (42, 58))
+
+
 def faint(scene: np.ndarray, rng: Generator) -> Exposure:
     """Next to no noise, so that good photos are left as they are."""
     return gaussian(scene, rng, (0, 1))
@@ -229,6 +234,7 @@ SENSORS: dict[str, Sensor] = {
     for sensor in (
         gaussian,
         strong_gaussian,
+        heavy_gaussian,
         faint,
         poisson,
         salt_and_pepper,
