@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
 from numpy.random import Generator
 from torch import Tensor
 
@@ -23,9 +22,6 @@ class Thumbnails(NamedTuple):
     scene: Tensor  # what was darkened into `shown`, or `shown` itself
     darkened: Tensor
     noise: Tensor  # made up: a thumbnail looks the same whatever its photo's noise
-
-    def to(self, device: torch.device) -> "Thumbnails":
-        return Thumbnails(*(tensor.to(device) for tensor in self))
 
 
 def darken(scene: np.ndarray, rng: Generator, exposure: float) -> np.ndarray:

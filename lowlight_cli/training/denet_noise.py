@@ -5,18 +5,16 @@ from torch import Tensor
 
 from lowlight_cli.models.denet import DEnet
 from lowlight_cli.models.reflectance import brightness_scale
-from lowlight_cli.training.batch import Batch
 from lowlight_cli.training.neighbours import REGULARISER, neighbour_pair
 
 GAMMAS = (0.8, 1.25)
 SOFTENING = 0.01**2
 
 
-def simulated_noise_loss(model: DEnet, batch: Batch) -> Tensor:
+def simulated_noise_loss(model: DEnet, noisy: Tensor, scene: Tensor) -> Tensor:
     """Undo the camera simulator."""
-    assert batch.scene is not None
-    error = batch.noisy - model.find_noise(batch.noisy) - batch.scene
-    return ((error / brightness_scale(batch.scene)).square() + SOFTENING).sqrt().mean()
+    error = noisy - model.find_noise(noisy) - scene
+    return ((error / brightness_scale(scene)).square() + SOFTENING).sqrt().mean()
 
 
 def noisy_target_loss(model: DEnet, shown: Tensor, target: Tensor) -> Tensor:

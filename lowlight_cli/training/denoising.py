@@ -89,11 +89,9 @@ LESSONS: dict[str, Callable[[Batch, Generator], Lesson]] = {
 }
 
 
-def denoising_loss(
-    model: DenoiserModel, batch: Batch, rng: Generator, branch_weight: float = BRANCH_WEIGHT
-) -> Tensor:
+def denoising_loss(model: DenoiserModel, batch: Batch, rng: Generator) -> Tensor:
     objective, _ = objective_and_network(model.config.method)
-    return lesson_loss(model, LESSONS[objective](batch, rng), batch.level, branch_weight)
+    return lesson_loss(model, LESSONS[objective](batch, rng), batch.level)
 
 
 def lesson_loss(

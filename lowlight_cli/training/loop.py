@@ -32,6 +32,10 @@ class Schedule:
     seed: int = 0
 
 
+def step_generator(seed: int, rank: int, step: int) -> Generator:
+    return np.random.default_rng([seed, rank, step])
+
+
 class _Step(nn.Module):
     """DistributedDataParallel wants one forward call a step; an objective may make several."""
 
@@ -106,7 +110,7 @@ class Trainer:
         rate = self.schedule.learning_rate * min(1, (self.step + 1) / WARM_UP_STEPS)
         rate *= min(1, (1 - self.progress) / DECAY_SHARE)
         with computing_in(self.precision, self.device):
-            loss = self._loss(np.random.default_rng([self.schedule.seed, self.rank, self.step]))
+            loss = self._loss(step_generator(self.schedule.seed, self.rank, self.step))
         if not loss.isfinite():
             raise LowlightError(f"training diverged at step {self.step + 1}")
         self.scaler.scale(loss).backward()

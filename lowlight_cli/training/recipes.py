@@ -1,67 +1,32 @@
 """Trains the weights that a recipe file describes: `python -m lowlight_cli.training.recipes`."""
 
+import os
 import shutil
 import tomllib
-from dataclasses import asdict, dataclass, field
-from functools import cache
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
+import cv2
 import torch
 import typer
-from numpy.random import Generator
-from torch import Tensor
 from tqdm import tqdm
 
-from lowlight_cli.batch.find import find_images
 from lowlight_cli.cli.failure import reported_errors
 from lowlight_cli.errors import UsageError
-from lowlight_cli.imaging.read import read_picture
-from lowlight_cli.imaging.samples import as_rgb
 from lowlight_cli.inference.device import choose_device, choose_precision
 from lowlight_cli.models.catalogue import build_model, preset
 from lowlight_cli.models.contract import Model
 from lowlight_cli.models.convolution import zeroed
-from lowlight_cli.models.denet import DEnet
-from lowlight_cli.models.denoiser import DenoiserConfig, DenoiserModel
+from lowlight_cli.models.denoiser import DenoiserConfig
 from lowlight_cli.models.unet import Residual
-from lowlight_cli.training.batch import random_crops
 from lowlight_cli.training.checkpoint import load_checkpoint, save_checkpoint
-from lowlight_cli.training.darkening import ThumbnailBatches
-from lowlight_cli.training.denet_light import lighting_loss
-from lowlight_cli.training.denet_noise import neighbour_loss, simulated_noise_loss
-from lowlight_cli.training.denet_paper import paper_loss
-from lowlight_cli.training.denoising import BRANCH_WEIGHT, denoising_loss
-from lowlight_cli.training.loop import Objective, Schedule, Trainer
-from lowlight_cli.training.simulated import SECOND_NOISE, SimulatedBatches
+from lowlight_cli.training.loop import Schedule, Trainer
+from lowlight_cli.training.prefetch import prefetched
+from lowlight_cli.training.stages import Stage, stage_course
 from lowlight_cli.weights.format import load_weights, read_header, save_weights
 
 CHECKPOINT_STEPS = 500
-
-
-@dataclass(frozen=True)
-class Stage:
-    objective: str  # "denoising", or for DEnet "noise", "lighting" or "paper"
-    steps: int
-    learning_rate: float
-    batch: int
-    side: int = 0
-    clean: list[str] = field(default_factory=list)  # folders to simulate on
-    real: list[str] = field(default_factory=list)  # folders to take as they are
-    sensors: dict[str, float] = field(default_factory=dict)
-    spacing: int = 2  # Noise2Void takes one in this many correlated pixels, along each axis
-    real_share: float = 0.0  # of the steps of a "noise" stage
-    second_noise: float = SECOND_NOISE  # of Noise2Noise's target, as a share of the input's
-    collage: bool = False  # each crop is four scenes
-    soft_colour: float = 0.0  # the share of scenes whose colour is blurred
-    branch_weight: float = BRANCH_WEIGHT  # of each of AdaReNet's branches, in the loss
-
-    @property
-    def record(self) -> dict[str, Any]:
-        """What checkpoints and weights keep. A default is left out, so fields can be added."""
-        defaults = asdict(Stage("", 0, 0, 0))
-        return {name: value for name, value in asdict(self).items() if value != defaults[name]}
 
 
 @dataclass(frozen=True)
@@ -90,52 +55,6 @@ def read_recipes(path: Path) -> dict[str, Recipe]:
     return recipes
 
 
-@cache
-def _folder(path: Path) -> list[np.ndarray]:
-    photos = [as_rgb(read_picture(file).planes[0]) for file in find_images(path)]
-    if not photos or any(photo.dtype != np.uint8 for photo in photos):
-        raise UsageError(f"{path}: expected a folder of 8-bit photos")
-    return photos
-
-
-def stage_objective(model: Model, stage: Stage, data: Path) -> Objective:
-    device = next(model.parameters()).device
-    clean, real = (
-        [photo for folder in folders for photo in _folder(data / folder)]
-        for folders in (stage.clean, stage.real)
-    )
-    simulated = SimulatedBatches(
-        clean,
-        stage.sensors,
-        stage.batch,
-        stage.side,
-        spacing=stage.spacing,
-        second_noise=stage.second_noise,
-        collage=stage.collage,
-        soft_colour=stage.soft_colour,
-    )
-    if isinstance(model, DenoiserModel):
-        return lambda rng: denoising_loss(
-            model, simulated(rng).to(device), rng, stage.branch_weight
-        )
-    assert isinstance(model, DEnet)
-
-    def real_crops(rng: Generator) -> Tensor:
-        return random_crops(rng, real, stage.batch, 2 * stage.side).to(device)
-
-    def noise_loss(rng: Generator) -> Tensor:
-        if rng.random() < stage.real_share:
-            return neighbour_loss(model, real_crops(rng), rng)
-        return simulated_noise_loss(model, simulated(rng).to(device))
-
-    if stage.objective == "lighting":
-        thumbnails = ThumbnailBatches(clean, real, stage.batch)
-        return lambda rng: lighting_loss(model, thumbnails(rng).to(device))
-    if stage.objective == "paper":
-        return lambda rng: paper_loss(model, real_crops(rng), rng)
-    return noise_loss
-
-
 def _untrained(recipe: Recipe) -> Model:
     config = preset(recipe.method, recipe.size)
     if recipe.depths:
@@ -153,25 +72,36 @@ def _begin_from(start: Model, model: Model) -> None:
     model.load_state_dict(start.state_dict(), strict=False)
 
 
-def trained(name: str, recipes: dict[str, Recipe], data: Path, work: Path, device: str) -> Path:
+def trained(
+    name: str,
+    recipes: dict[str, Recipe],
+    data: Path,
+    work: Path,
+    device: torch.device,
+    workers: int,
+) -> Path:
     """The weights, in `work`. What is there already, finished or not, is not trained again."""
-    recipe, chosen, path = recipes[name], choose_device(device), work / f"{name}.safetensors"
+    recipe, path = recipes[name], work / f"{name}.safetensors"
     stages = [stage.record for stage in recipe.stages]
     if path.exists() and read_header(path).recipe["stages"] == stages:
         return path
     model = _untrained(recipe)
     if recipe.start:
-        _begin_from(load_weights(trained(recipe.start, recipes, data, work, device)), model)
-    model.to(chosen)
+        start = trained(recipe.start, recipes, data, work, device, workers)
+        _begin_from(load_weights(start), model)
+    model.to(device)
     for number, stage in enumerate(recipe.stages):
         # Exposure is a few numbers for a whole photo, which bf16 would round visibly.
-        precision = "fp32" if stage.objective == "lighting" else choose_precision("auto", chosen)
-        schedule = Schedule(stage.learning_rate, stage.steps, seed=number)
-        trainer = Trainer(model, stage_objective(model, stage, data), schedule, precision)
+        precision = "fp32" if stage.objective == "lighting" else choose_precision("auto", device)
         checkpoint = work / f"{name}.{number}.checkpoint"
         settings = {"stages": stages[: number + 1]}
-        if checkpoint.exists():
-            trainer.restore(load_checkpoint(checkpoint, settings))
+        state = load_checkpoint(checkpoint, settings) if checkpoint.exists() else None
+        left = range(len(state["losses"]) if state else 0, stage.steps)
+        objective = prefetched(stage_course(model, stage, data), number, left, device, workers)
+        schedule = Schedule(stage.learning_rate, stage.steps, seed=number)
+        trainer = Trainer(model, objective, schedule, precision)
+        if state:
+            trainer.restore(state)
         for _ in tqdm(trainer.run(), name, stage.steps, initial=trainer.step, mininterval=2):
             if trainer.step % CHECKPOINT_STEPS == 0 or trainer.step == stage.steps:
                 save_checkpoint(checkpoint, trainer.state(), settings)
@@ -187,16 +117,25 @@ def main(
     out: Path = Path("weights"),
     work: Annotated[Path, typer.Option(help="Checkpoints go here.")] = Path("runs"),
     device: str = "auto",
+    workers: Annotated[
+        int | None,
+        typer.Option(min=0, help="Processes that simulate. Default on a GPU: all cores."),
+    ] = None,
     debug: bool = False,
 ) -> None:
     with reported_errors(debug):
         known = read_recipes(recipes)
         if unknown := set(names or ()) - set(known):
             raise UsageError(f"no recipe for {', '.join(unknown)}; there are {', '.join(known)}")
+        chosen = choose_device(device)
+        if workers is None:
+            workers = 0 if chosen.type == "cpu" else (os.cpu_count() or 1) - 1
+        if workers:
+            cv2.setNumThreads(0)  # the workers fill the cores, and threads do not survive a fork
         for folder in (out, work):
             folder.mkdir(parents=True, exist_ok=True)
         for name in names or [name for name, recipe in known.items() if name == recipe.method]:
-            shutil.copy(trained(name, known, data, work, device), out)
+            shutil.copy(trained(name, known, data, work, chosen, workers), out)
 
 
 if __name__ == "__main__":
