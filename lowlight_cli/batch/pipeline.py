@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar
 
 from lowlight_cli.imaging.picture import Picture
 
@@ -20,9 +19,6 @@ BYTES_IN_FLIGHT = 450_000_000
 
 _WORKERS = min(max(3, os.cpu_count() or 1), 12)
 _SECONDS_BETWEEN_REPORTS = 0.2
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Stopped(BaseException):
@@ -64,7 +60,7 @@ class Trip:
             self._hold(stages.bytes_expected)
         return picture
 
-    def compute(self, step: Callable[[], Result]) -> Result:
+    def compute[Result](self, step: Callable[[], Result]) -> Result:
         return self._stages.computer.submit(self._timed, step).result()
 
     def report_progress(self, fraction: float) -> None:
@@ -78,13 +74,13 @@ class Trip:
         with self._clock():
             yield
 
-    def make(self, work: Callable[[Item, "Trip"], Result], item: Item) -> Result:
+    def make[Item, Result](self, work: Callable[[Item, Trip], Result], item: Item) -> Result:
         try:
             return work(item, self)
         finally:
             self._hold(0)
 
-    def _timed(self, step: Callable[[], Result]) -> Result:
+    def _timed[Result](self, step: Callable[[], Result]) -> Result:
         self._leave_if_stopped()
         with self._clock():
             return step()
@@ -108,7 +104,7 @@ class Trip:
             self._stages.memory.notify_all()
 
 
-def run_pipeline(
+def run_pipeline[Item, Result](
     items: Iterable[Item],
     work: Callable[[Item, Trip], Result],
     *,

@@ -100,7 +100,7 @@ class Record:
             record = json.loads(self._path.read_bytes())
             if record["version"] == _RECORD_VERSION:
                 return [Receipt(**fields) for fields in record["receipts"]]
-        except (OSError, ValueError, TypeError, KeyError):
+        except OSError, ValueError, TypeError, KeyError:
             pass
         return []
 

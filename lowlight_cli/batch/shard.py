@@ -6,11 +6,9 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 from lowlight_cli.errors import UsageError
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Shard:
                 return shard
         raise UsageError("RANK, LOCAL_RANK and WORLD_SIZE must be numbers, RANK below WORLD_SIZE")
 
-    def share(self, items: Sequence[Item]) -> Sequence[Item]:
+    def share[Item](self, items: Sequence[Item]) -> Sequence[Item]:
         return items[self.rank :: self.world_size]
 
     def wait_for_others(self, stop: threading.Event) -> None:

@@ -23,7 +23,7 @@ def reported_errors(debug: bool) -> Iterator[None]:
     """Wrap a command's body, so that it shows a traceback only when asked to."""
     try:
         yield
-    except (typer.Exit, typer.Abort, typer.BadParameter, BrokenPipeError):
+    except typer.Exit, typer.Abort, typer.BadParameter, BrokenPipeError:
         raise  # Typer ends these properly itself
     except KeyboardInterrupt:
         say("Interrupted.")

@@ -43,7 +43,7 @@ def is_grey_profile(icc: bytes) -> bool:
 
 
 def srgb_profile() -> bytes:
-    return _undated(imagecodecs.cms_profile("srgb"))
+    return imagecodecs.cms_profile("srgb")
 
 
 def equivalent_profile(metadata: Metadata, grey: bool) -> bytes:
@@ -62,17 +62,12 @@ def equivalent_profile(metadata: Metadata, grey: bool) -> bytes:
             gamma = 1 / exponent
     if gamma is None and (grey or np.allclose(primaries, _SRGB, atol=1e-3)):
         return b""
-    level = np.linspace(0, 1, 1024)
-    srgb_curve = np.where(level <= 0.04045, level / 12.92, ((level + 0.055) / 1.055) ** 2.4)
-    curve = srgb_curve if gamma is None else level**gamma
-    xy_luminance = [value for i in range(0, 8, 2) for value in (*primaries[i : i + 2], 1.0)]
-    return _undated(
-        imagecodecs.cms_profile(
-            "gray" if grey else "rgb",
-            whitepoint=xy_luminance[:3],
-            primaries=xy_luminance[3:],
-            transferfunction=np.rint(curve * 65535).astype(np.uint16),
-        )
+    return imagecodecs.cms_profile(
+        "gray" if grey else "rgb",
+        whitepoint=primaries[:2],
+        primaries=None if grey else primaries[2:],
+        transferfunction="srgb" if gamma is None else None,
+        gamma=gamma,
     )
 
 
@@ -103,8 +98,3 @@ def _transfer_of_profile(icc: bytes) -> int | None:
             start = int.from_bytes(icc[entry + 4 : entry + 8])
             return int.from_bytes(icc[start + 9 : start + 10])
     return None
-
-
-def _undated(icc: bytes) -> bytes:
-    """A fixed creation date, so that the same input always gives the same file."""
-    return icc[:24] + struct.pack(">6H", 2000, 1, 1, 0, 0, 0) + icc[36:]

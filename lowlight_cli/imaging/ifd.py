@@ -1,7 +1,5 @@
 """TIFF tag directories, the structure of EXIF too, with values left as the bytes they were."""
 
-from __future__ import annotations
-
 import io
 import struct
 from enum import IntEnum

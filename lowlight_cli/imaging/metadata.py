@@ -1,7 +1,5 @@
 """What a file says about its pixels, kept as the bytes it was written in."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The one image type that crosses this package's border."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any

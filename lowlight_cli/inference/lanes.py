@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
-
-Item = TypeVar("Item")
 
 
 def _use_threads(count: int) -> None:
@@ -14,7 +11,9 @@ def _use_threads(count: int) -> None:
     torch.set_num_threads(count)
 
 
-def in_lanes(work: Callable[[Item], None], items: Sequence[Item], most: int) -> Generator[None]:
+def in_lanes[Item](
+    work: Callable[[Item], None], items: Sequence[Item], most: int
+) -> Generator[None]:
     """Yields as each item is done. Closing it drops the items not yet begun."""
     threads = torch.get_num_threads()
     fitting = range(1, min(most, len(items)) + 1)

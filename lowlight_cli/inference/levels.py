@@ -20,11 +20,11 @@ class Levels:
     ceiling: float  # integer results are clipped to this; floats never are
 
     @classmethod
-    def declared(cls, white: float, white_level: float | None = None) -> "Levels":
+    def declared(cls, white: float, white_level: float | None = None) -> Levels:
         return cls(0.0, white_level or white, white)
 
     @classmethod
-    def used(cls, plane: np.ndarray, white: float) -> "Levels":
+    def used(cls, plane: np.ndarray, white: float) -> Levels:
         """The range that deep data really spans, such as 12 bits in 16, hot pixels aside."""
         if plane.dtype == np.uint8:
             return cls.declared(white)

@@ -23,7 +23,7 @@ class DenoiserConfig:
     method: str
     shape: NetworkShape
 
-    def with_depths(self, depths: tuple[int, ...]) -> "DenoiserConfig":
+    def with_depths(self, depths: tuple[int, ...]) -> DenoiserConfig:
         unet = replace(self.shape.unet, depths=depths)
         return replace(self, shape=replace(self.shape, unet=unet))
 

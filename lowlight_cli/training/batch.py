@@ -28,7 +28,7 @@ class Batch:
     def simulated(self) -> bool:
         return self.scene is not None
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         moved: dict[str, Any] = {k: v.to(device) for k, v in values.items() if torch.is_tensor(v)}
         return replace(self, **moved)

@@ -98,7 +98,7 @@ class ThumbnailBatches:
                     scene = scene ** rng.uniform(0.8, 2) * min(rng.uniform(0.4, 1.3), 1)
                 shown.append(scene)
             scenes.append(scene)
-        noise = [ROUNDING * log_uniform(rng, 1, rng.choice([5, 30])) for _ in shown]
+        noise = [ROUNDING * log_uniform(rng, 1, float(rng.choice([5, 30]))) for _ in shown]
         return Thumbnails(
             pictures(shown), pictures(scenes), per_picture(darkened), per_picture(noise)
         )

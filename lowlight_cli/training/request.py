@@ -53,7 +53,7 @@ class Files:
     weights: Path
 
     @classmethod
-    def of(cls, request: TrainingRequest, method: str) -> "Files":
+    def of(cls, request: TrainingRequest, method: str) -> Files:
         """Refuses now, not after the training, to replace an earlier run's work."""
         images = Path(os.path.abspath(request.images))
         name = images.name if images.is_dir() else images.stem

@@ -60,7 +60,7 @@ def resolve_weights(spec: str | Path, default_method: str | None = None) -> Path
     return download_one(address, file_name(default_method) if default_method else None)
 
 
-def load_for(spec: str | Path, task: Task) -> "tuple[Model, Path]":
+def load_for(spec: str | Path, task: Task) -> tuple[Model, Path]:
     from lowlight_cli.weights.format import load_weights
 
     path = resolve_weights(spec, ENHANCER if task == "enhance" else DEFAULT_DENOISER)

@@ -28,7 +28,7 @@ class Header:
         decode: Callable[[], Planes],
         bits: int = 8,
         notes: tuple[str, ...] = (),
-    ) -> "Header":
+    ) -> Header:
         def decode_picture() -> Picture:
             colour, alpha = decode()
             return Picture([colour], [alpha], float(2**bits - 1), format, metadata, notes)

@@ -51,7 +51,7 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> tuple[str, .
     # imagecodecs encodes straight from the array; Pillow would first copy it at 4 bytes a pixel.
     pixels = interleaved(picture.planes[0])
     encoded = memoryview(
-        imagecodecs.jpeg8_encode(pixels, 95 if quality is None else quality, subsampling="444")
+        imagecodecs.jpeg_encode(pixels, 95 if quality is None else quality, subsampling="444")
     )
     file.write(encoded[:2])
     for marker, data in _segments(metadata):
