@@ -17,7 +17,7 @@ from lowlight_cli.imaging.picture import Picture
 # Room for a 24 MP photo in each stage. A photo that needs more makes its trip alone.
 BYTES_IN_FLIGHT = 450_000_000
 
-_WORKERS = min(max(3, os.cpu_count() or 1), 12)
+_WORKERS = min(max(3, os.process_cpu_count() or 1), 12)
 _SECONDS_BETWEEN_REPORTS = 0.2
 
 

@@ -1,5 +1,6 @@
 """Draws batches ahead in other processes: a GPU learns faster than one core can simulate."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -36,6 +37,8 @@ def prefetched(
         batch_size=None,
         collate_fn=partial(_drawn, course.draw, seed),
         num_workers=workers,
+        # Forked workers share the photos. Any other kind is sent a copy, which can be a gigabyte.
+        multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
         pin_memory=device.type == "cuda",
     )
     batches = iter(loader)

@@ -129,7 +129,7 @@ def main(
             raise UsageError(f"no recipe for {', '.join(unknown)}; there are {', '.join(known)}")
         chosen = choose_device(device)
         if workers is None:
-            workers = 0 if chosen.type == "cpu" else (os.cpu_count() or 1) - 1
+            workers = 0 if chosen.type == "cpu" else (os.process_cpu_count() or 1) - 1
         if workers:
             cv2.setNumThreads(0)  # the workers fill the cores, and threads do not survive a fork
         for folder in (out, work):

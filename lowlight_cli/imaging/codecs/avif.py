@@ -24,7 +24,7 @@ def read_header(file: BinaryIO) -> Header:
     bits = 12 if depth_flags & 0x20 else 10 if depth_flags & 0x40 else 8
 
     def decode() -> Planes:
-        pixels = imagecodecs.avif_decode(data, numthreads=os.cpu_count())
+        pixels = imagecodecs.avif_decode(data, numthreads=os.process_cpu_count())
         for aperture in container.properties(b"clap")[:1]:
             pixels = _crop(pixels, aperture)
         return split_alpha(pixels)
@@ -47,7 +47,7 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> tuple[str, .
         primaries=primaries,
         transfer=transfer,
         matrix=IDENTITY_MATRIX if is_exact_rgb else BT601_MATRIX,
-        numthreads=os.cpu_count(),
+        numthreads=os.process_cpu_count(),
     )
     container = Container(bytes(encoded), "AVIF")
     container.add_metadata(metadata)
