@@ -11,7 +11,7 @@ from pathlib import Path
 from lowlight_cli.batch.aliases import FileSet
 from lowlight_cli.batch.find import find_images
 from lowlight_cli.batch.outcome import Outcome, RefusedError, Status, cause_of
-from lowlight_cli.errors import UsageError
+from lowlight_cli.errors import UsageError, require_existing
 from lowlight_cli.imaging.formats import format_of_suffix, is_image_name, output_suffix
 
 # An output's role is one of these two, or the name of a layer.
@@ -54,7 +54,8 @@ class Plan:
             self.sources = [source]
             self._input_folders = FileSet([])
         else:
-            raise UsageError(f"{source}: no such photo or folder")
+            require_existing(source)
+            raise UsageError(f"{source} is neither a photo nor a folder")
         if self.names_file:
             self.format = _format_of_file(self.destination, format)
         self.inputs = FileSet(self.sources)

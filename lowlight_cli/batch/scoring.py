@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from lowlight_cli.batch.find import find_images
-from lowlight_cli.errors import LowlightError, UsageError
+from lowlight_cli.errors import LowlightError, UsageError, require_existing
 from lowlight_cli.imaging.metrics import mean_squared_error, psnr_of_error, ssim
 from lowlight_cli.imaging.orientation import upright
 from lowlight_cli.imaging.picture import Picture
@@ -38,8 +38,7 @@ class Score:
 def find_pairs(output: Path, reference: Path) -> list[Pair]:
     """Two files are a pair. Otherwise files pair by their path below the folder, less suffix."""
     for path in (output, reference):
-        if not path.exists():
-            raise UsageError(f"{path}: no such photo or folder")
+        require_existing(path)
     if output.is_file() and reference.is_file():
         return [Pair(reference, [output])]
     outputs, references = _by_stem(output, reference), _by_stem(reference, output)

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from lowlight_cli.errors import UsageError
+from lowlight_cli.errors import UsageError, require_existing
 from lowlight_cli.methods import METHODS, SIZES
 
 DEFAULT_MINUTES = 3.0
@@ -44,8 +44,8 @@ class TrainingRequest:
             raise UsageError(f"{self.out}: the weights' name must end in .safetensors")
         validation = [Path(self.val, part) for part in ("input", "reference")] if self.val else []
         for path in (self.images, self.pairs, *validation):
-            if path is not None and not os.path.exists(path):
-                raise UsageError(f"{path}: no such photo or folder")
+            if path is not None:
+                require_existing(path)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from lowlight_cli.errors import LowlightError, UsageError
+from lowlight_cli.errors import LowlightError, UsageError, require_existing
 from lowlight_cli.methods import DEFAULT_DENOISER, ENHANCER, METHODS
 from lowlight_cli.weights.bundled import bundled_weights, file_name
 
@@ -45,8 +45,9 @@ def local_weights(spec: str | Path) -> Path:
             return path
         raise LowlightError(f"this installation has no bundled weights for {spec}")
     path = Path(spec).expanduser()
+    require_existing(path, f"weights file or bundled name ({', '.join(METHODS)})")
     if not path.is_file():
-        raise UsageError(f"{spec}: no such weights file or bundled name ({', '.join(METHODS)})")
+        raise UsageError(f"{spec} is not a weights file")
     return path
 
 

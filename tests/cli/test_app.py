@@ -1,3 +1,5 @@
+import errno
+import os
 import subprocess
 import sys
 
@@ -58,3 +60,22 @@ def test_a_missing_device_is_one_line_unless_debugging(lowlight):
     (line,) = lowlight(*arguments, status=2).stderr.splitlines()
     assert "cuda" in line.lower()
     assert "Traceback" in lowlight(*arguments, "--debug", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["enhance", "locked/a.png"],
+        ["score", "locked/a.png", "b.png"],
+        ["train", "--images", "locked/a.png"],
+        ["weights", "info", "locked/a.safetensors"],
+    ],
+)
+def test_a_file_in_a_locked_folder_is_not_called_missing(lowlight, monkeypatch, command):
+    def refuse_locked(path, *, stat=os.stat, **options):
+        if str(path).startswith("locked"):
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return stat(path, **options)
+
+    monkeypatch.setattr(os, "stat", refuse_locked)  # root would pass a real lock
+    assert "Permission denied" in lowlight(*command, status=1).stderr
