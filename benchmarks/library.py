@@ -21,6 +21,9 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy import numpy as np
+lazy from PIL import Image
+
 MEGAPIXELS, QUICK_MEGAPIXELS = (2, 12, 24, 50, 200), (0.05, 0.2)
 FILE_COUNTS, QUICK_FILE_COUNTS = (1_000, 10_000), (4, 20)
 LARGEST_PHOTO_GB = 4.0
@@ -72,9 +75,6 @@ def measure(command: str, source: Path, expected: dict[str, int]) -> Run:
 
 
 def write_dark_jpeg(path: Path, megapixels: float) -> None:
-    import numpy as np
-    from PIL import Image
-
     width = round((megapixels * 1e6 * 1.5) ** 0.5)
     height = round(width / 1.5)
     rng = np.random.default_rng(0)

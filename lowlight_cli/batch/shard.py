@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
+lazy from torch.distributed import DistError, TCPStore
+
 from lowlight_cli.errors import UsageError
 
 
@@ -35,8 +37,6 @@ class Shard:
         """torchrun kills every process when one exits with a failure, so none may leave early."""
         if self.world_size == 1 or os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
             return
-        from torch.distributed import DistError, TCPStore
-
         finished = f"lowlight/finished/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}"
         with suppress(DistError):  # the store goes away with the launcher that holds it
             store = TCPStore(os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"]))

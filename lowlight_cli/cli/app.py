@@ -1,4 +1,4 @@
-"""The `lowlight` command. Commands import what is heavy when they run, so --help is quick."""
+"""The `lowlight` command. Commands import what is heavy with `lazy`, so --help is quick."""
 
 import atexit
 import gc

@@ -2,10 +2,13 @@
 
 import platform
 from collections.abc import Iterator
+lazy from importlib import metadata
 
 from lowlight_cli.cli.console import show
 from lowlight_cli.cli.failure import reported_errors
 from lowlight_cli.cli.options import Debug
+lazy from lowlight_cli.inference.device import available_devices, choose_device, choose_precision
+lazy from lowlight_cli.weights.bundled import bundled_weights
 
 _DISTRIBUTION = "lowlight-cli"
 _LIBRARIES = (
@@ -38,8 +41,6 @@ def info(debug: Debug = False) -> None:
 
 
 def installed_version(distribution: str = _DISTRIBUTION) -> str:
-    from importlib import metadata
-
     try:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:
@@ -54,8 +55,6 @@ def _versions() -> Iterator[tuple[str, str]]:
 
 
 def _devices() -> Iterator[tuple[str, str]]:
-    from lowlight_cli.inference.device import available_devices, choose_device, choose_precision
-
     default = choose_device("auto")
     for name in available_devices():
         device = choose_device(name)
@@ -73,7 +72,5 @@ def _extras() -> Iterator[tuple[str, str]]:
 
 
 def _weights() -> Iterator[tuple[str, str]]:
-    from lowlight_cli.weights.bundled import bundled_weights
-
     for name, path in bundled_weights().items():
         yield name, f"{path.stat().st_size / 1e6:.1f} MB  {path}"

@@ -7,6 +7,8 @@ import typer
 from lowlight_cli.cli.batch_options import BatchOptions, batch_command
 from lowlight_cli.cli.options import WhiteLevel
 from lowlight_cli.methods import DEFAULT_DENOISER, DENOISERS, ENHANCER
+lazy from lowlight_cli.api import Denoiser, Enhancer
+lazy from lowlight_cli.cli.batch_run import Model, run_batch
 
 
 @batch_command
@@ -24,11 +26,8 @@ def enhance(
     ] = False,
 ) -> None:
     """Brighten dark photos and remove their noise."""
-    from lowlight_cli.cli.batch_run import Model, run_batch
 
     def load_model() -> Model:
-        from lowlight_cli.api import Enhancer
-
         enhancer = Enhancer(
             options.weights or ENHANCER,
             strength=strength,
@@ -65,11 +64,8 @@ def denoise(
     ] = 1.0,
 ) -> None:
     """Remove noise, and leave brightness and colour alone."""
-    from lowlight_cli.cli.batch_run import Model, run_batch
 
     def load_model() -> Model:
-        from lowlight_cli.api import Denoiser
-
         denoiser = Denoiser(
             options.weights or method,
             strength=strength,

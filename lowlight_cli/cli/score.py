@@ -14,6 +14,8 @@ from lowlight_cli.cli.console import counted, say, show, show_json
 from lowlight_cli.cli.failure import EXIT_FAILED, reported_errors
 from lowlight_cli.cli.options import Debug, Json, WhiteLevel
 from lowlight_cli.errors import UsageError
+lazy from lowlight_cli.batch.scoring import Score, find_pairs, score_files
+lazy from lowlight_cli.imaging.read import lift_pillows_size_limit
 
 
 def score(
@@ -27,8 +29,6 @@ def score(
 ) -> None:
     """Measure PSNR and SSIM against reference pictures."""
     with reported_errors(debug):
-        from lowlight_cli.batch.scoring import Score, find_pairs, score_files
-        from lowlight_cli.imaging.read import lift_pillows_size_limit
 
         def report(score: Score, label: str, fields: dict[str, object]) -> None:
             if as_json:

@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+lazy from tqdm import tqdm
 
 from lowlight_cli.cli.console import say, show
 from lowlight_cli.cli.failure import EXIT_INTERRUPTED, reported_errors, stop_on_interrupt
 from lowlight_cli.cli.options import Debug, Device, Precision
 from lowlight_cli.methods import METHODS
 from lowlight_cli.training.request import TrainingRequest
+lazy from lowlight_cli import api
+lazy from lowlight_cli.imaging.read import lift_pillows_size_limit
+lazy from lowlight_cli.weights.resolve import task_of
 
 
 def train(
@@ -70,12 +74,6 @@ def train(
 
 
 def _run(request: TrainingRequest) -> None:
-    from tqdm import tqdm
-
-    from lowlight_cli import api
-    from lowlight_cli.imaging.read import lift_pillows_size_limit
-    from lowlight_cli.weights.resolve import task_of
-
     lift_pillows_size_limit()
     speaks = os.environ.get("RANK", "0") == "0"
     bar = tqdm(

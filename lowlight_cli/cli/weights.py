@@ -20,6 +20,10 @@ from lowlight_cli.weights.resolve import (
     resolve_weights,
     task_of,
 )
+lazy from lowlight_cli.weights.card import facts
+lazy from lowlight_cli.weights.download import download_all
+lazy from lowlight_cli.weights.format import load_weights, read_header
+lazy from lowlight_cli.weights.upload import upload
 
 _WHOLE_SET = "bundled"
 _REPO_DEFAULT = f"Default: ${HUB_REPO_VARIABLE}."
@@ -52,10 +56,6 @@ def info(
     """Check a weights file, and show what it is and how it was trained."""
     with reported_errors(debug):
         path = resolve_weights(spec)
-
-        from lowlight_cli.weights.card import facts
-        from lowlight_cli.weights.format import load_weights, read_header
-
         load_weights(path)
         header = read_header(path)
         rows = facts(header) | {"Config": json.dumps(asdict(header.config)), "File": str(path)}
@@ -75,12 +75,7 @@ def pull(
 ) -> None:
     """Download a file, or all of a repo's weights, for use offline, and print where they are."""
     with reported_errors(debug):
-        from lowlight_cli.weights.download import download_all
-
         paths = download_all((address and hub_address(address)) or _given_or_configured(address))
-
-        from lowlight_cli.weights.format import load_weights
-
         for path in paths:
             load_weights(path)
             show(str(path))
@@ -109,9 +104,6 @@ def push(
         if not paths:
             raise LowlightError("this installation has no bundled weights")
         card = bundled_card() if spec == _WHOLE_SET else None
-
-        from lowlight_cli.weights.upload import upload
-
         done = upload(paths, address, public=public, first_card=card)
         visibility = "private" if done.private else "public"
         say(f"Pushed {counted(len(paths), 'model')} to {done.url}, which is {visibility}.")

@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from lowlight_cli.errors import LowlightError, UsageError, require_existing
 from lowlight_cli.methods import DEFAULT_DENOISER, ENHANCER, METHODS
 from lowlight_cli.weights.bundled import bundled_weights, file_name
-
-if TYPE_CHECKING:
-    from lowlight_cli.models.contract import Model
+lazy from lowlight_cli.models.contract import Model
+lazy from lowlight_cli.weights.download import download_one
+lazy from lowlight_cli.weights.format import load_weights
 
 Task = Literal["enhance", "denoise"]
 
@@ -56,14 +56,10 @@ def resolve_weights(spec: str | Path, default_method: str | None = None) -> Path
     address = hub_address(spec)
     if address is None:
         return local_weights(spec)
-    from lowlight_cli.weights.download import download_one
-
     return download_one(address, file_name(default_method) if default_method else None)
 
 
 def load_for(spec: str | Path, task: Task) -> tuple[Model, Path]:
-    from lowlight_cli.weights.format import load_weights
-
     path = resolve_weights(spec, ENHANCER if task == "enhance" else DEFAULT_DENOISER)
     model = load_weights(path)
     method = model.config.method

@@ -1,9 +1,8 @@
-import sys
-
 import fake_lowlight
 import pytest
 from typer.testing import CliRunner
 
+from lowlight_cli.cli import restore
 from lowlight_cli.cli.app import app
 
 
@@ -22,4 +21,5 @@ def lowlight(tmp_path, monkeypatch):
 
 @pytest.fixture
 def fake_model(monkeypatch):
-    monkeypatch.setitem(sys.modules, "lowlight_cli.api", fake_lowlight.API)
+    for name in ("Enhancer", "Denoiser"):
+        monkeypatch.setattr(restore, name, fake_lowlight.Enhancer)

@@ -56,18 +56,16 @@ class Enhancer:
         return [(float(total),) for total in itertools.accumulate(surveys)]
 
 
-API = SimpleNamespace(Enhancer=Enhancer, Denoiser=Enhancer)
-
-
 def die_at_rename(fatal):
     renames, replace = itertools.count(1), os.replace
     os.replace = lambda *paths: os._exit(137) if next(renames) == fatal else replace(*paths)
 
 
 if __name__ == "__main__":
+    from lowlight_cli.cli import restore
     from lowlight_cli.cli.app import main
 
-    sys.modules["lowlight_cli.api"] = API
+    restore.Enhancer = restore.Denoiser = Enhancer
     if "FAKE_DIE_AT_RENAME" in os.environ:
         die_at_rename(int(os.environ["FAKE_DIE_AT_RENAME"]))
     if "FAKE_MAX_FILE_BYTES" in os.environ:

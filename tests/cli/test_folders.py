@@ -320,7 +320,7 @@ def test_an_output_that_cannot_be_written_is_named(lowlight):
 
 
 def test_an_oversized_photo_is_refused_before_the_model_loads(lowlight, monkeypatch):
-    monkeypatch.setitem(sys.modules, "lowlight_cli.api", None)
+    monkeypatch.setattr("lowlight_cli.cli.restore.Enhancer", lambda *_, **__: pytest.fail("loaded"))
     result = lowlight("enhance", photo("a.png"), "--max-pixels", 10, "--json", status=1)
     assert "--max-pixels" in json_lines(result.stdout)[0]["cause"]
     assert os.listdir() == ["a.png"]
