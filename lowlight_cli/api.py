@@ -27,8 +27,8 @@ from lowlight_cli.methods import DEFAULT_DENOISER, ENHANCER
 from lowlight_cli.models.contract import Look
 from lowlight_cli.models.denet import DEnet
 from lowlight_cli.training.request import TrainingRequest
-from lowlight_cli.training.tuning import TrainingResult, train
 from lowlight_cli.weights.resolve import load_for
+lazy from lowlight_cli.training.tuning import TrainingResult, train
 
 __all__ = ["Denoiser", "Enhancer", "Restored", "TrainingRequest", "TrainingResult", "train"]
 

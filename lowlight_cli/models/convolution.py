@@ -50,7 +50,9 @@ class Conv(nn.Module):
     def expanded(self) -> nn.Module:
         """The same layer with its filters worked out once, for inference."""
         kind = nn.ConvTranspose2d if self.role == "up" else nn.Conv2d
-        layer = kind(self.inputs, self.outputs, self.size, self.stride, self.padding, device="meta")
+        # Not on the "meta" device, where initialising imports sympy: a quarter of a second.
+        with torch.random.fork_rng(devices=[]):
+            layer = kind(self.inputs, self.outputs, self.size, self.stride, self.padding)
         filters = self.filters().transpose(0, 1) if self.role == "up" else self.filters()
         layer.weight = nn.Parameter(filters.contiguous(memory_format=torch.channels_last))
         layer.bias = nn.Parameter(self.biases())

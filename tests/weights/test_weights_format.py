@@ -59,12 +59,15 @@ def test_loading_leaves_the_random_generator_alone(weights_file):
     assert torch.equal(torch.get_rng_state(), before)
 
 
-def test_loading_imports_nothing_slow(weights_file):
+def test_loading_and_restoring_import_nothing_slow(weights_file):
     script = (
         "import sys; from lowlight_cli.weights.resolve import load_for;"
         "assert 'torch' not in sys.modules;"
-        "load_for(sys.argv[1], 'enhance'); load_for(sys.argv[2], 'denoise');"
-        "assert not {'sympy', 'torch._dynamo', 'huggingface_hub'} & set(sys.modules)"
+        "from lowlight_cli.api import Denoiser, Enhancer; import numpy;"
+        "photo = numpy.full((64, 64, 3), 20, 'uint8');"
+        "Enhancer(sys.argv[1])(photo); Denoiser(sys.argv[2])(photo);"
+        "slow = {'sympy', 'torch._dynamo', 'huggingface_hub', 'lowlight_cli.training.tuning'};"
+        "assert not slow & set(sys.modules)"
     )
     paths = [weights_file(method, method) for method in ("denet", "n2n-eq+")]
     subprocess.run([sys.executable, "-c", script, *paths], check=True)
