@@ -1,8 +1,10 @@
 """The `lowlight` command. Commands import what is heavy with `lazy`, so --help is quick."""
 
 import atexit
+import ctypes
 import gc
 import os
+import platform
 from typing import Annotated
 
 import typer
@@ -13,6 +15,8 @@ from lowlight_cli.cli.restore import denoise, enhance
 from lowlight_cli.cli.score import score
 from lowlight_cli.cli.train import train
 from lowlight_cli.cli.weights import weights
+
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 app.command()(enhance)
@@ -42,6 +46,9 @@ def _lowlight(
 def main() -> None:
     # Each tile's features would otherwise be faulted in 4 kB at a time. PyTorch reads this once.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # With a heap for each thread, what one frees is lost to the others: 0.3 GB on large photos.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     # Importing PyTorch makes a million objects that are not worth searching, then or at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

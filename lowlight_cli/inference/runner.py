@@ -32,7 +32,9 @@ class Runner:
         self.model = model.requires_grad_(False).eval().to(device)
         self.device, self.precision = device, precision
         on_cuda = device.type == "cuda"
-        self.tile = tile or (CUDA_TILE if on_cuda else model.tile)
+        # Features in fp32 are twice the size, and so is the memory that they leave fragmented.
+        fitting = model.tile * 7 // 8 if precision == "fp32" else model.tile
+        self.tile = tile or (CUDA_TILE if on_cuda else fitting)
         self.batch = CUDA_BATCH if on_cuda else 1
         self.lanes = CPU_LANES if device.type == "cpu" else 1
 
