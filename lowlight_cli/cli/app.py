@@ -5,6 +5,7 @@ import ctypes
 import gc
 import os
 import platform
+import sys
 from typing import Annotated
 
 import typer
@@ -43,6 +44,12 @@ def _lowlight(
     """Brighten dark photos and remove their noise."""
 
 
+def _skip_last_collection() -> None:
+    # Training imports triton, which reports whatever is left uncollected as a leak.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # Each tile's features would otherwise be faulted in 4 kB at a time. PyTorch reads this once.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
@@ -51,6 +58,6 @@ def main() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     # Importing PyTorch makes a million objects that are not worth searching, then or at exit.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     # On Windows, expanding arguments would read the brackets in a file name as a pattern.
     app(prog_name="lowlight", windows_expand_args=False)

@@ -88,6 +88,12 @@ def test_noise2noise_and_true_scores(photos, tmp_path, scene, noisy, with_pairs)
     assert any("1.png: --pairs has 0" in line for line in said) == with_pairs
 
 
+def test_training_exits_without_a_report_of_leaks(photos):
+    command = [sys.executable, "-m", "lowlight_cli", "train", "--images", photos, "--steps", "1"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "leaked" not in done.stderr
+
+
 def test_two_processes_train_one_model(photos):
     launch = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
     options = ["--images", photos, "--steps", "3", "--device", "cpu"]
