@@ -12,14 +12,27 @@ from lowlight_cli.errors import LowlightError
 from lowlight_cli.methods import METHODS
 
 
+def run_noting_imports(*arguments, status=0):
+    command = [sys.executable, "-X", "importtime", "-m", "lowlight_cli", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == status, result.stderr
+    return result, {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+
+
 @pytest.mark.parametrize("arguments", [["--help"], ["enhance", "--help"], ["--version"]])
 def test_help_imports_nothing_heavy(arguments):
-    command = [sys.executable, "-X", "importtime", "-m", "lowlight_cli", *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    result, imported = run_noting_imports(*arguments)
     assert "typer" in imported
     assert not imported & {"torch", "numpy", "cv2", "PIL", "huggingface_hub"}
     assert "lowlight" in result.stdout
+
+
+def test_refusing_an_oversized_photo_does_not_import_torch(tmp_path):
+    paths = photo(tmp_path / "a.png"), tmp_path / "out"
+    result, imported = run_noting_imports("enhance", *paths, "--max-pixels", "10", status=1)
+    assert "--max-pixels" in result.stderr
+    assert "numpy" in imported
+    assert "torch" not in imported
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
