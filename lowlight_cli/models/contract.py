@@ -68,7 +68,9 @@ def pack(image: Tensor, cell: int) -> Tensor:
 
 
 def unpack(packed: Tensor, cell: int) -> Tensor:
-    return F.pixel_shuffle(packed.contiguous(), cell).float()
+    """`pixel_shuffle` into fp32, by stacking too."""
+    columns = packed.unflatten(1, (-1, cell, cell)).transpose(2, 4).unbind(3)
+    return torch.stack(columns, 5).flatten(4).flatten(2, 3).float()
 
 
 def varying(image: Tensor, block: int = 8) -> Tensor:
