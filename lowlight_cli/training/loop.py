@@ -15,6 +15,7 @@ from lowlight_cli.errors import LowlightError
 from lowlight_cli.inference.device import computing_in
 from lowlight_cli.models.contract import Model
 from lowlight_cli.models.convolution import Conv
+from lowlight_cli.training.muon import Muon
 
 # Draws a batch and gives the model's loss on it.
 Objective = Callable[[Generator], Tensor]
@@ -56,12 +57,7 @@ def _optimisers(model: Model) -> list[torch.optim.Optimizer]:
     }
     trained = [p for p in model.parameters() if p.requires_grad]
     matrices, rest = [p for p in trained if p in hidden], [p for p in trained if p not in hidden]
-    return [
-        torch.optim.Muon(
-            matrices, weight_decay=0.02, momentum=0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"
-        ),
-        torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True),
-    ]
+    return [Muon(matrices), torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)]
 
 
 class Trainer:
