@@ -85,7 +85,7 @@ def _split(images: Tensor) -> Tensor:
 
 
 def _merge(parts: Tensor) -> Tensor:
-    return F.pixel_shuffle(torch.stack(parts.chunk(4), 2).flatten(1, 2), 2)
+    return unpack(torch.stack(parts.chunk(4), 2).flatten(1, 2), 2)
 
 
 def _knitted(merged: Tensor) -> Tensor:

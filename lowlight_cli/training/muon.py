@@ -1,4 +1,4 @@
-"""Muon in fp32. PyTorch's is always bf16, which takes most of a step on a CPU that emulates it."""
+"""Muon in fp32. PyTorch's is always bf16, which can take most of a step where it is emulated."""
 
 from typing import Any
 
