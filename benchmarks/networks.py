@@ -21,6 +21,7 @@ from lowlight_cli.inference.levels import Levels
 from lowlight_cli.inference.runner import Runner
 from lowlight_cli.methods import ENHANCER, METHODS
 from lowlight_cli.models.contract import Look
+from lowlight_cli.models.convolution import expand_filters
 from lowlight_cli.weights.bundled import bundled_weights
 from lowlight_cli.weights.format import load_weights
 
@@ -42,9 +43,15 @@ def peak_flops():
 
 
 def network_cost(method, photo):
-    """The seconds that the busiest lane spends in the network, and the FLOP of all lanes."""
+    """The seconds that the busiest lane spends in the network, and the FLOP of all lanes.
+
+    FLOP are those of direct convolution, so with Winograd's they can pass the peak.
+    """
     runner = Runner(load_weights(bundled_weights()[method]), CPU, PRECISION)
-    network = runner.model.refnet if method == ENHANCER else runner.model.network
+    direct = load_weights(bundled_weights()[method]).eval()
+    expand_filters(direct)
+    name = "refnet" if method == ENHANCER else "network"
+    network = runner.model.get_submodule(name)
     seconds, calls = Counter(), []
 
     def before(_, inputs):
@@ -62,7 +69,7 @@ def network_cost(method, photo):
         computing_in(PRECISION, CPU),
         FlopCounterMode(display=False) as flop,
     ):
-        network(torch.rand(shape), *context)
+        direct.requires_grad_(False).get_submodule(name)(torch.rand(shape), *context)
     return max(seconds.values()), flop.get_total_flops() * len(calls)
 
 

@@ -13,6 +13,7 @@ lazy from lowlight_cli.weights.bundled import bundled_weights
 _DISTRIBUTION = "lowlight-cli"
 _LIBRARIES = (
     "torch",
+    "ncnn",
     "numpy",
     "pillow",
     "opencv-python-headless",

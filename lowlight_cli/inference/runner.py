@@ -15,6 +15,7 @@ from lowlight_cli.inference.overview import PlaneOverview, padded
 from lowlight_cli.inference.tiles import Tile, plan_tiles
 from lowlight_cli.models.contract import Look, Model
 from lowlight_cli.models.convolution import expand_filters
+lazy from lowlight_cli.inference.winograd import use_winograd
 
 SMALLEST_TILE = 32
 CUDA_TILE = 1024
@@ -30,10 +31,12 @@ class Runner:
     ) -> None:
         expand_filters(model)
         self.model = model.requires_grad_(False).eval().to(device)
+        if (device.type, precision) == ("cpu", "fp32"):
+            use_winograd(self.model)
         self.device, self.precision = device, precision
         on_cuda = device.type == "cuda"
-        # Features in fp32 are twice the size, and so is the memory that they leave fragmented.
-        fitting = model.tile * 7 // 8 if precision == "fp32" else model.tile
+        # Features in fp32 are twice the size, and Winograd's working copies larger still.
+        fitting = model.tile * 11 // 16 if precision == "fp32" else model.tile
         self.tile = tile or (CUDA_TILE if on_cuda else fitting)
         self.batch = CUDA_BATCH if on_cuda else 1
         self.lanes = CPU_LANES if device.type == "cpu" else 1

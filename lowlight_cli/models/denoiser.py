@@ -46,7 +46,7 @@ class DenoiserModel(Model):
         self.layer_names = ("noise", "mask") if network == "adaptive" else ("noise",)
         unet, spacing = config.shape.unet, 2 if self.blind_spot else 1
         self.multiple = max(unet.multiple, 8) * spacing
-        self.halo = max(32, 3 * unet.multiple) * spacing
+        self.halo = 3 * self.multiple
         self.tile = 512
 
     def find_noise(self, image: Tensor) -> Tensor:

@@ -68,6 +68,7 @@ class UNet(nn.Module):
 
     def __init__(self, shape: UNetShape, rotations: int = 1) -> None:
         super().__init__()
+        self.shape = shape
         layer: Layer = Conv if rotations == 1 else partial(Fconv, rotations=rotations)
         widths, decoder = shape.widths, shape.decoder_width
         self.stem = layer(3, widths[0], 3, "lift", shape.cell)
