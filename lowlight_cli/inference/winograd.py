@@ -1,5 +1,6 @@
 """Runs U-Nets through ncnn, whose Winograd convolutions beat PyTorch's on a CPU in fp32."""
 
+import weakref
 from typing import Any
 
 import ncnn
@@ -10,31 +11,27 @@ from lowlight_cli.errors import LowlightError
 from lowlight_cli.inference.ncnn_graph import Blob, written
 from lowlight_cli.models.unet import UNet
 
+# Keeps freed features for the next tile. ncnn holds only a pointer, so it must outlive every net.
+_POOL = ncnn.PoolAllocator()
+
 
 def _check(status: int) -> None:
     if status:
         raise LowlightError(f"ncnn failed with status {status}: there may be too little memory")
 
 
-class _Pool(ncnn.PoolAllocator):  # type: ignore[misc]
-    """Keeps freed features for the next tile, which would otherwise fault them in afresh."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Pool, ()
-
-
-class _Net(ncnn.Net):  # type: ignore[misc]
-    def __init__(self, layers: str, weights: bytes, threads: int, pool: _Pool) -> None:
-        super().__init__()
-        self.pool = pool  # ncnn keeps only a pointer
-        options = self.opt
-        options.num_threads = threads
-        options.blob_allocator = options.workspace_allocator = pool
-        options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = False
-        # That leaves 4 x 4 outputs at a time, which is the fastest at these widths.
-        options.use_winograd23_convolution = options.use_winograd63_convolution = False
-        _check(self.load_param_mem(layers))
-        self.load_model_mem(weights)
+def _loaded(layers: str, weights: bytes, threads: int) -> ncnn.Net:
+    net = ncnn.Net()
+    weakref.finalize(net, _POOL.clear)
+    options = net.opt
+    options.num_threads = threads
+    options.blob_allocator = options.workspace_allocator = _POOL
+    options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = False
+    # That leaves 4 x 4 outputs at a time, which is the fastest at these widths.
+    options.use_winograd23_convolution = options.use_winograd63_convolution = False
+    _check(net.load_param_mem(layers))
+    net.load_model_mem(weights)
+    return net
 
 
 def _through(extractors: list[ncnn.Extractor], batch: Tensor, source: str, result: str) -> Tensor:
@@ -50,14 +47,14 @@ def _through(extractors: list[ncnn.Extractor], batch: Tensor, source: str, resul
 class WinogradUNet(nn.Module):
     """Takes the place of a `UNet`. Of its features only the coarsest leave ncnn."""
 
-    def __init__(self, unet: UNet, pool: _Pool) -> None:
+    def __init__(self, unet: UNet) -> None:
         super().__init__()
         packed: Any = Blob()
         *skips, coarsest = unet.encode(packed)
         returned: Any = Blob()
         outputs: list[Any] = [coarsest, unet.decode([*skips, returned])]
-        self.graph, self.pool = written([packed, returned], outputs), pool
-        self.nets: dict[int, _Net] = {}  # ncnn fixes the number of threads when it loads
+        self.graph = written([packed, returned], outputs)
+        self.nets: dict[int, ncnn.Net] = {}  # ncnn fixes the number of threads when it loads
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"nets": {}}
@@ -65,7 +62,7 @@ class WinogradUNet(nn.Module):
     def encode(self, packed: Tensor) -> list[Any]:
         threads = torch.get_num_threads()
         if threads not in self.nets:
-            self.nets[threads] = _Net(*self.graph, threads, self.pool)
+            self.nets[threads] = _loaded(*self.graph, threads)
         extractors = [self.nets[threads].create_extractor() for _ in packed]
         return [extractors, _through(extractors, packed, "in0", "out0")]
 
@@ -79,7 +76,6 @@ class WinogradUNet(nn.Module):
 
 def use_winograd(model: nn.Module) -> None:
     """For compact U-Nets. At the papers' full resolution, ncnn is slower and takes gigabytes."""
-    pool = _Pool()
     for name, module in list(model.named_modules()):
         if isinstance(module, UNet) and module.shape.cell > 1 and not module.shape.decoder_width:
-            model.set_submodule(name, WinogradUNet(module, pool))
+            model.set_submodule(name, WinogradUNet(module))
