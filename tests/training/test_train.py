@@ -110,7 +110,7 @@ def test_two_processes_train_one_model(photos):
 def test_tuning_learns_a_noise_that_the_start_never_met(tmp_path, scene):
     def blotched(seed):
         clean = scene(384, 384, seed)
-        grain = np.random.default_rng(seed).normal(0, 30, clean.shape[:2])
+        grain = np.random.default_rng(seed).normal(0, 20, clean.shape[:2])
         grain = cv2.blur(grain, (2, 2))[..., None]
         return clean, (clean + grain).clip(0, 255).round().astype(np.uint8)
 
