@@ -22,6 +22,8 @@ def server(tmp_path_factory):
         patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("hub-home")))
         patch.setenv("HF_HUB_DISABLE_XET", "1")
         patch.setenv("no_proxy", "127.0.0.1")
+        # It may be set to mean "for ever", and httpcore2 overflows past 24 days.
+        patch.delenv("HF_HUB_ETAG_TIMEOUT", raising=False)
         from huggingface_hub import constants
 
         assert server.url == constants.ENDPOINT, "the client reads HF_ENDPOINT at its first import"
