@@ -9,7 +9,9 @@ from torch import Tensor, nn
 
 from lowlight_cli.errors import LowlightError
 from lowlight_cli.inference.ncnn_graph import Blob, written
-from lowlight_cli.models.unet import UNet
+from lowlight_cli.models.unet import UNet, UNetShape
+
+NARROWEST = 32  # below this width, Winograd's transforms cost more than they save
 
 # Keeps freed features for the next tile. ncnn holds only a pointer, so it must outlive every net.
 _POOL = ncnn.PoolAllocator()
@@ -74,8 +76,12 @@ class WinogradUNet(nn.Module):
         return self.decode(self.encode(packed))
 
 
+def _gains(shape: UNetShape) -> bool:
+    """At the papers' full resolution, ncnn is slower and takes gigabytes."""
+    return shape.cell > 1 and not shape.decoder_width and shape.widths[0] >= NARROWEST
+
+
 def use_winograd(model: nn.Module) -> None:
-    """For compact U-Nets. At the papers' full resolution, ncnn is slower and takes gigabytes."""
     for name, module in list(model.named_modules()):
-        if isinstance(module, UNet) and module.shape.cell > 1 and not module.shape.decoder_width:
+        if isinstance(module, UNet) and _gains(module.shape):
             model.set_submodule(name, WinogradUNet(module))

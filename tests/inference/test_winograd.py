@@ -24,8 +24,9 @@ def test_ncnn_finds_the_noise_that_pytorch_finds(method, cells):
     expand_filters(model)
     fast = copy.deepcopy(model.requires_grad_(False))
     use_winograd(fast)
-    kinds = {type(module) for module in fast.modules()}
-    assert WinogradUNet in kinds and UNet not in kinds
+    assert any(isinstance(module, WinogradUNet) for module in fast.modules())
+    left = [name for name, module in fast.named_modules() if isinstance(module, UNet)]
+    assert left == (["network.branches.plain"] if method.endswith("+") else [])
 
     pictures = torch.rand(2, 3, *(count * model.multiple for count in cells))
     expected = model.find_noise(pictures)
