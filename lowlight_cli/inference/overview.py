@@ -44,11 +44,14 @@ class PlaneOverview:
 
 
 def _starts(length: int) -> list[int]:
-    """The same from either end, so that a turned picture gives the same patches, turned."""
-    last = max(length - PATCH, 0)
+    """The same from either end, so that a turned picture gives the same patches, turned.
+
+    Like tiles they start on even pixels, so a camera's mosaic lies the same way in all of them.
+    """
+    last = max(length - PATCH, 0) // 2 * 2
     count = min(max(length // PIXELS_A_PATCH, FEWEST_PATCHES), MOST_PATCHES, -(-length // PATCH))
     pairs = -(-count // 2)
-    near = [last * (2 * index + 1) // (4 * pairs) for index in range(pairs)]
+    near = [last * (2 * index + 1) // (8 * pairs) * 2 for index in range(pairs)]
     return sorted({*near, *(last - start for start in near)})
 
 

@@ -25,7 +25,7 @@ class Overview(Protocol):
 
     @property
     def patches(self) -> Tensor:
-        """N x 3 x PATCH x PATCH at native scale, on an even grid."""
+        """N x 3 x PATCH x PATCH at native scale, evenly spread, each from an even pixel."""
 
 
 @dataclass(frozen=True)

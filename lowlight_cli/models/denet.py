@@ -22,6 +22,7 @@ from lowlight_cli.models.illumination import (
     relight,
     statistics,
 )
+from lowlight_cli.models.mosaic import best_turns, turned
 from lowlight_cli.models.noise_estimate import largest_noise, noise_floor
 from lowlight_cli.models.reflectance import BLOCK, ReflectanceShape, REFnet
 from lowlight_cli.models.unet import UNetShape
@@ -73,6 +74,7 @@ class Context(NamedTuple):
     lighting: Lighting
     gain: float
     noise_limit: float
+    turns: int
 
 
 class DEnet(Model):
@@ -125,9 +127,9 @@ class DEnet(Model):
             return self.lighting(overview.thumbnail, noise_floor(overview.patches))
 
     def survey(self, overview: Overview, look: Look) -> Context:
-        attention = [
-            a.mean(0, keepdim=True) for a in self.refnet.encode(overview.patches).attention
-        ]
+        turns = best_turns(self.find_noise, overview.patches)
+        encoding = self.refnet.encode(turned(overview.patches, turns))
+        attention = [a.mean(0, keepdim=True) for a in encoding.attention]
         lighting, log_gain = self._surveyed_lighting(overview), 0.0
         if look.exposure is not None:
             log_gain = look.exposure[0]
@@ -141,14 +143,15 @@ class DEnet(Model):
         anchor = lighting.anchor - (look.brighten - share)
         lighting = lighting._replace(anchor=anchor, correction=correction)
         gain, limit = math.exp(share * log_gain), largest_noise(overview.patches)
-        return Context(look, overview.size, attention, lighting, gain, limit)
+        return Context(look, overview.size, attention, lighting, gain, limit, turns)
 
     def forward(
         self, tiles: Tensor, context: Context, origins: list[tuple[int, int]]
     ) -> dict[str, Tensor]:
         look, lighting = context.look, context.lighting
         if look.denoise:
-            noise = restrain_(self.refnet(tiles, context.attention), tiles, context.noise_limit)
+            noise = self.refnet(turned(tiles, context.turns), context.attention)
+            noise = restrain_(turned(noise, -context.turns), tiles, context.noise_limit)
         else:
             noise = torch.zeros_like(tiles)
         clean = tiles.sub(noise, alpha=look.denoise)

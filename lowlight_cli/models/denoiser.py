@@ -10,6 +10,7 @@ from torch import Tensor
 from lowlight_cli.methods import objective_and_network
 from lowlight_cli.models.adarenet import AdaReNet, Estimate, NetworkShape
 from lowlight_cli.models.contract import Look, Model, Overview, restrain_, unpack
+from lowlight_cli.models.mosaic import best_turns, turned
 from lowlight_cli.models.noise_estimate import NoiseEstimate, estimate_noise, largest_noise
 
 # How far past the measured variance a residual is still taken to be all noise.
@@ -32,6 +33,7 @@ class Context(NamedTuple):
     look: Look
     noise: NoiseEstimate | None  # measured only for a network with a blind spot
     limit: float
+    turns: int
 
 
 class DenoiserModel(Model):
@@ -43,6 +45,8 @@ class DenoiserModel(Model):
         objective, network = objective_and_network(config.method)
         self.network = AdaReNet(network, config.shape)
         self.blind_spot = objective == "n2v"
+        # The others give the same result whichever way a camera's mosaic lies.
+        self.sees_mosaic = network != "equivariant" and not self.blind_spot
         self.layer_names = ("noise", "mask") if network == "adaptive" else ("noise",)
         unet, spacing = config.shape.unet, 2 if self.blind_spot else 1
         self.multiple = max(unet.multiple, 8) * spacing
@@ -56,15 +60,16 @@ class DenoiserModel(Model):
 
     def survey(self, overview: Overview, look: Look) -> Context:
         measured = estimate_noise(overview.patches) if self.blind_spot else None
-        return Context(look, measured, largest_noise(overview.patches))
+        turns = best_turns(self.find_noise, overview.patches) if self.sees_mosaic else 0
+        return Context(look, measured, largest_noise(overview.patches), turns)
 
     def forward(
         self, tiles: Tensor, context: Context, origins: list[tuple[int, int]]
     ) -> dict[str, Tensor]:
-        look, measured, limit = context
+        look, measured, limit, turns = context
         spaced = measured is not None and measured.correlated
-        estimate: Estimate = self.network(_split(tiles) if spaced else tiles)
-        noise = estimate.noise
+        estimate: Estimate = self.network(_split(tiles) if spaced else turned(tiles, turns))
+        noise = turned(estimate.noise, -turns)
         if spaced:
             noise = tiles - _knitted(_merge(_split(tiles) - noise))
         if measured is not None:
@@ -74,7 +79,7 @@ class DenoiserModel(Model):
         if look.layers:
             result["noise"] = 0.5 + look.denoise * noise
             if estimate.mask is not None:
-                mask = unpack(estimate.mask, self.network.cell)
+                mask = turned(unpack(estimate.mask, self.network.cell), -turns)
                 result["mask"] = (_merge(mask) if spaced else mask).expand_as(tiles)
         return result
 
