@@ -33,6 +33,7 @@ def cases(data: Path, work: Path) -> dict[str, Case]:
         "fmd-n2v": Case("n2v-eq+", fmd, pairs("fmd/test"), 1),
         "fmd-denet": Case(ENHANCER, fmd, pairs("fmd/test"), 1, restoring=unlit),
         "scratch": Case("n2v-eq+", data / "sidd/train", pairs("sidd/test"), 1, scratch),
+        "sidd": Case(DEFAULT_DENOISER, data / "sidd/val/input", pairs("sidd/val"), 1),
         "lol": Case(ENHANCER, data / "lol/val/input", pairs("lol/val")),
         "night": Case(ENHANCER, data / "night", pairs("lol/val")),
         "polyu": Case(DEFAULT_DENOISER, polyu, pairs("polyu/val")),

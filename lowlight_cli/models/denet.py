@@ -80,6 +80,7 @@ class Context(NamedTuple):
 class DEnet(Model):
     config: DEnetConfig
     layer_names = ("reflectance", "illumination", "noise")
+    sees_mosaic = True
 
     def __init__(self, config: DEnetConfig) -> None:
         super().__init__()

@@ -16,7 +16,7 @@ TRIED_PATCHES = 4
 
 
 def turned(images: Tensor, turns: int) -> Tensor:
-    return images.rot90(turns, (2, 3)).contiguous() if turns else images
+    return images.rot90(turns, (-2, -1)).contiguous() if turns else images
 
 
 def _roughness(images: Tensor) -> Tensor:
@@ -26,17 +26,28 @@ def _roughness(images: Tensor) -> Tensor:
     return images[..., 1:-1, 1:-1].sub(across + down, alpha=0.25).abs_()
 
 
+def _sites(patches: Tensor) -> tuple[Tensor, Tensor]:
+    """Each patch's roughness, as channels x the cell's four sites, and the pattern they share."""
+    cells = _roughness(patches).unflatten(3, (-1, 2)).unflatten(2, (-1, 2))
+    sites = cells.mean((2, 4)).flatten(2)
+    # Each patch counts alike, so that a few sharp edges cannot drown the noise.
+    return sites, (sites / (sites.mean(2, keepdim=True) + 1e-12)).mean(0)
+
+
+def shows_mosaic(patches: Tensor) -> bool:
+    """`patches` start on even pixels."""
+    _, pattern = _sites(patches)
+    return bool((pattern.amax(1) - pattern.amin(1)).max() > FAINTEST_PATTERN * pattern.mean())
+
+
 def best_turns(find_noise: Callable[[Tensor], Tensor], patches: Tensor) -> int:
-    """The quarter turns after which the least grain is left. `patches` start on even pixels.
+    """The quarter turns after which the least grain is left.
 
     Only trying tells: whether red is roughest at its own site or at blue's depends on the demosaic.
     """
-    cells = _roughness(patches).unflatten(3, (-1, 2)).unflatten(2, (-1, 2))
-    sites = cells.mean((2, 4)).flatten(2)  # patches x channels x 4
-    # Each patch counts alike, so that a few sharp edges cannot drown the noise.
-    pattern = (sites / (sites.mean(2, keepdim=True) + 1e-12)).mean(0)
-    if (pattern.amax(1) - pattern.amin(1)).max() <= FAINTEST_PATTERN * pattern.mean():
+    if not shows_mosaic(patches):
         return 0
+    sites, pattern = _sites(patches)
     clearness = (sites * (pattern - pattern.mean(1, keepdim=True))).sum((1, 2))
     tried = patches[clearness.argsort(descending=True)[:TRIED_PATCHES]]
     shown = torch.cat([turned(tried, turns) for turns in range(4)])

@@ -36,6 +36,7 @@ class Source:
     patches: Tensor
     noise: NoiseEstimate
     grain: Tensor
+    aligned: bool = False  # its mosaic lies as the network expects, and must stay so
 
     def fresh_noise(self, image: Tensor, rng: Generator) -> Tensor:
         """White noise is known exactly from its level; any other is best copied."""

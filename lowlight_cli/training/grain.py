@@ -49,10 +49,15 @@ def grain_samples(patches: Tensor, measured: NoiseEstimate) -> Tensor:
 
 
 def copied_noise(image: Tensor, measured: NoiseEstimate, grain: Tensor, rng: Generator) -> Tensor:
-    """White noise filtered by samples of `grain` takes on their spectrum and their colours."""
+    """White noise filtered by samples of `grain` takes on their spectrum and their colours.
+
+    The samples are laid only on even pixels, so it keeps the pattern of a camera's mosaic too.
+    """
     size = image.shape[1:]
     chosen = torch.from_numpy(rng.integers(len(grain), size=SAMPLES_A_DRAW))
     filters = torch.fft.rfft2(grain[chosen], size)
-    white = torch.from_numpy(rng.standard_normal((SAMPLES_A_DRAW, 1, *size), "float32"))
+    white = torch.zeros(SAMPLES_A_DRAW, 1, *size)
+    even = white[..., ::2, ::2]
+    even += 2 * torch.from_numpy(rng.standard_normal(even.shape, "float32"))
     noise: Tensor = torch.fft.irfft2((filters * torch.fft.rfft2(white)).sum(0), size)
     return noise / math.sqrt(SAMPLES_A_DRAW) * _spread(image, measured)

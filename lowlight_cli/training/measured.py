@@ -35,12 +35,10 @@ class MeasuredBatches:
     def __call__(self, rng: Generator) -> Batch:
         windows, sources = [], []
         for index in rng.integers(len(self.crops), size=self.size):
-            top, left = rng.integers(TILE - self.side + 1, size=2)
-            stacked = torch.cat([self.biases[index], self.crops[index].pixels])
-            window = stacked[:, top : top + self.side, left : left + self.side]
-            window = window.rot90(int(rng.integers(4)), (1, 2))
-            windows.append(window.flip(2) if rng.random() < 0.5 else window)
-            sources.append(self.crops[index].source)
+            crop = self.crops[index]
+            stacked = torch.cat([self.biases[index], crop.pixels])
+            windows.append(self._window(stacked, crop.source.aligned, rng))
+            sources.append(crop.source)
         bias, noisy, *second = (part.contiguous() for part in torch.stack(windows).split(3, 1))
         noises = [source.noise for source in sources]
         return Batch(
@@ -57,3 +55,11 @@ class MeasuredBatches:
             second=second[0] + bias if second else None,
             spacing=self.spacing,
         )
+
+    def _window(self, tile: Tensor, aligned: bool, rng: Generator) -> Tensor:
+        """Moved, turned and mirrored at random, as far as an aligned mosaic allows."""
+        step = 2 if aligned else 1
+        top, left = rng.integers(TILE - self.side + 1, size=2) // step * step
+        window = tile[:, top : top + self.side, left : left + self.side]
+        window = window if aligned else window.rot90(int(rng.integers(4)), (1, 2))
+        return window.mT if rng.random() < 0.5 else window

@@ -2,18 +2,21 @@
 
 import copy
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from lowlight_cli.inference.device import computing_in
 from lowlight_cli.methods import objective_and_network
 from lowlight_cli.models.contract import Model
 from lowlight_cli.models.denet import DEnet
 from lowlight_cli.models.denoiser import DenoiserModel
+from lowlight_cli.models.mosaic import best_turns, shows_mosaic, turned
 from lowlight_cli.training.batch import Batch
-from lowlight_cli.training.crops import TILE, Crop
+from lowlight_cli.training.crops import TILE, Crop, Source
 from lowlight_cli.training.denet_noise import neighbour_loss, noisy_target_loss
 from lowlight_cli.training.denoising import (
     Lesson,
@@ -45,6 +48,8 @@ def own_photos_objective(
 ) -> Objective:
     """`model` must still be in its starting state."""
     assert isinstance(model, Learner)
+    if model.sees_mosaic and not from_scratch:
+        crops = _with_mosaics_aligned(model, crops, precision)
     noisy = torch.stack([crop.pixels[:3] for crop in crops])
     denoised = denoise_crops(model, crops, precision)
     biases = list(without_bias(noisy, denoised).sub_(noisy))
@@ -52,10 +57,12 @@ def own_photos_objective(
     if from_scratch:
         return own
     scenes = denoised.clamp_(0, 1).permute(0, 2, 3, 1).numpy()
+    start = copy.deepcopy(model).requires_grad_(False)
+    replayed = ReplayedBatches(scenes, [crop.source for crop in crops], BATCH, SIDE)
     lessons = {
         "own": own,
-        "replay": _replay(model, ReplayedBatches(scenes, [c.source for c in crops], BATCH, SIDE)),
-        "rehearsal": _rehearsal(model, list(np.rint(scenes * 255).astype(np.uint8))),
+        "replay": _replay(model, start, replayed),
+        "rehearsal": _rehearsal(model, start, list(np.rint(scenes * 255).astype(np.uint8))),
     }
     shares = SHARES_WITH_PAIRS if crops[0].has_second else SHARES
     return lambda rng: lessons[rng.choice(list(shares), p=list(shares.values()))](rng)
@@ -63,6 +70,24 @@ def own_photos_objective(
 
 def _device(model: Model) -> torch.device:
     return next(model.parameters()).device
+
+
+@torch.no_grad()
+def _with_mosaics_aligned(model: Learner, crops: list[Crop], precision: str) -> list[Crop]:
+    """Turned as they will be in use. Shown every layout, a network forgets the one it knows."""
+    device = _device(model)
+
+    @cache
+    def aligned(source: Source) -> tuple[int, Source]:
+        if not shows_mosaic(source.patches):
+            return 0, source
+        with computing_in(precision, device):
+            turns = best_turns(model.find_noise, source.patches.to(device))
+        patches, grain = turned(source.patches, turns), turned(source.grain, turns)
+        return turns, replace(source, patches=patches, grain=grain, aligned=True)
+
+    found = ((crop, *aligned(crop.source)) for crop in crops)
+    return [Crop(turned(crop.pixels, turns), source) for crop, turns, source in found]
 
 
 def _loss(model: Learner, lesson: Lesson, batch: Batch) -> Tensor:
@@ -77,19 +102,22 @@ def _as_seen(model: Learner, images: Tensor, batch: Batch) -> Tensor:
     return decorrelated(images, batch) if spaced else images
 
 
-def _replay(model: Learner, batches: ReplayedBatches) -> Objective:
+def _replay(model: Learner, start: Learner, batches: ReplayedBatches) -> Objective:
     def loss(rng: Generator) -> Tensor:
         batch = batches(rng).to(_device(model))
         assert batch.scene is not None
         shown, target = (_as_seen(model, images, batch) for images in (batch.noisy, batch.scene))
+        if batch.correlated.any():
+            # A tone curve makes a camera's noise darken the picture, which copied noise does not.
+            kept = without_bias(target, shown - start.find_noise(shown))
+            target = torch.where(batch.correlated, kept, target)
         return _loss(model, Lesson(shown, target), batch)
 
     return loss
 
 
-def _rehearsal(model: Learner, scenes: list[np.ndarray]) -> Objective:
+def _rehearsal(model: Learner, start: Learner, scenes: list[np.ndarray]) -> Objective:
     """Other sensors' noise, treated as the starting model treats it, so that is not forgotten."""
-    start = copy.deepcopy(model).requires_grad_(False)
     made_up = [fallen_leaves(np.random.default_rng(seed)) for seed in range(MADE_UP_SCENES)]
     sensors = dict.fromkeys(SENSORS, 1.0)
     batches = SimulatedBatches(made_up + scenes[:MADE_UP_SCENES], sensors, BATCH, SIDE)

@@ -30,3 +30,15 @@ def test_shot_noise_keeps_growing_past_the_brightest_block():
     counts = np.random.default_rng(0).poisson(100 * light) / 100
     measured = estimate_noise(torch.from_numpy(counts).float())
     assert measured.variance_at(torch.tensor([0.8])).item() == pytest.approx(0.008, rel=0.2)
+
+
+def test_copied_noise_keeps_the_pattern_of_a_mosaic():
+    rng = np.random.default_rng(0)
+    spread = torch.tensor([[0.06, 0.03], [0.03, 0.015]])
+    patches = (
+        0.5 + spread.repeat(32, 32) * torch.from_numpy(rng.normal(size=(16, 3, 64, 64))).float()
+    )
+    measured = estimate_noise(patches)
+    flat = torch.full((3, 128, 128), 0.5)
+    drawn = copied_noise(flat, measured, grain_samples(patches, measured), rng)
+    assert drawn.view(3, 64, 2, 64, 2).std((0, 1, 3)) == pytest.approx(spread, rel=0.2)
