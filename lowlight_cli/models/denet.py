@@ -128,7 +128,7 @@ class DEnet(Model):
             return self.lighting(overview.thumbnail, noise_floor(overview.patches))
 
     def survey(self, overview: Overview, look: Look) -> Context:
-        turns = best_turns(self.find_noise, overview.patches)
+        turns = best_turns(self.find_noise, overview.patches) if look.denoise else 0
         encoding = self.refnet.encode(turned(overview.patches, turns))
         attention = [a.mean(0, keepdim=True) for a in encoding.attention]
         lighting, log_gain = self._surveyed_lighting(overview), 0.0
